@@ -1,0 +1,1 @@
+"""A reproducibility registry for ML experiments. The notebook API is `prespec.api`."""

@@ -1,0 +1,181 @@
+"""The `ctx` that a study's entry receives, and the journal on disk that it writes.
+
+Everything a run reports is appended to the journal at once, so a kill loses nothing and no
+tracking server can slow training. A later event replaces an earlier one of the same name and
+step, which lets a resumed run repeat the steps since its checkpoint.
+"""
+
+import json
+import math
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+JOURNAL = "journal.jsonl"
+PROGRESS_INTERVAL_SECONDS = 0.25
+
+
+class Diverged(Exception):
+    """Raise this when the loss is no longer finite. The run counts, as a result."""
+
+
+class Stopped(BaseException):
+    """The run was asked to stop. It does not count, and resumes from its checkpoints."""
+
+
+class Context:
+    """One run's identity and folders, and the way it reports evidence."""
+
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        arm: str = "",
+        seed: int = 0,
+        pool: Path | None = None,
+        stream: Path | None = None,
+        device: str = "cpu",
+        rank: int = 0,
+    ) -> None:
+        self.arm, self.seed, self.device, self.rank = arm, seed, device, rank
+        self.pool, self.stream = pool, stream
+        self.dir = folder / "files"  # every file left here is hashed into the record
+        self.checkpoints = folder / "checkpoints"  # kept for a resume, deleted once sealed
+        self.stopping = False
+        self._stop_is_deferred = False
+        self._progress_at = -math.inf
+        self.dir.mkdir(parents=True, exist_ok=True)
+        self.checkpoints.mkdir(exist_ok=True)
+        self._journal = (folder / JOURNAL).open("a", encoding="utf-8", buffering=1)
+        self._journal.write("\n")  # ends a line that a kill cut short
+
+    def log(self, step: int, /, **metrics: Any) -> None:
+        """Add one point to each named curve."""
+        self._write("log", step=int(step), values={k: float(v) for k, v in metrics.items()})
+
+    def result(self, /, **values: Any) -> None:
+        """Report results: numbers, lists of numbers, or text such as a digest."""
+        self._write("result", values=values)
+
+    def ablated(self, ablation: str, /, **values: Any) -> None:
+        """Report results of the trained model with a mechanism off. No claim can read them."""
+        self._write("ablated", name=ablation, values=values)
+
+    def pair(self, first: str, second: str, /, **values: Any) -> None:
+        """In a `compare` entry, report results about two arms."""
+        self._write("pair", name=f"{first}:{second}", values=values)
+
+    def table(self, name: str, rows: Iterable[Mapping[str, Any]], step: int | None = None) -> None:
+        """Keep rows for the cards' figures. Rows given with a step gain a `step` column."""
+        self._write("table", name=name, step=step, rows=[dict(row) for row in rows])
+
+    def model(self, *, task: str, modules: Iterable[str], parameters: int) -> None:
+        """Declare that `dir` holds a trained model, and name the modules that load it."""
+        self._write("model", task=task, modules=list(modules), parameters=parameters)
+
+    def progress(self, done: int, total: int, /, **shown: Any) -> None:
+        """Move the progress bar. Keywords, such as `loss` and `tokens_per_s`, appear beside it."""
+        now = time.monotonic()
+        if done == total or now - self._progress_at >= PROGRESS_INTERVAL_SECONDS:
+            self._progress_at = now
+            self._write("progress", done=done, total=total, shown=shown)
+
+    def request_stop(self) -> None:
+        """What a signal handler calls."""
+        self.stopping = True
+        if not self._stop_is_deferred:
+            raise Stopped
+
+    @contextmanager
+    def deferred_stop(self) -> Iterator[None]:
+        """In this block a signal only sets `stopping`, so a loop can save a checkpoint first."""
+        self._stop_is_deferred = True
+        try:
+            yield
+        finally:
+            self._stop_is_deferred = False
+        if self.stopping:
+            raise Stopped
+
+    def _write(self, event: str, **body: Any) -> None:
+        if self.rank == 0:
+            line = json.dumps({"event": event, "time": time.time(), **body}, default=_plain)
+            self._journal.write(line + "\n")
+
+
+def _plain(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"a run reports numbers, text, lists and arrays, not {type(value).__name__}")
+    return value.tolist()
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    """What a `compare` entry is given of each complete run."""
+
+    arm: str
+    seed: int
+    dir: Path
+    config: dict[str, Any]
+    results: dict[str, Any]
+
+
+@dataclass
+class Journal:
+    """The events of a journal, folded. Call `read` again to follow a live run."""
+
+    path: Path
+    curves: dict[str, dict[int, float]] = field(default_factory=dict)
+    results: dict[str, Any] = field(default_factory=dict)
+    ablated: dict[str, dict[str, Any]] = field(default_factory=dict)
+    pairs: dict[str, dict[str, Any]] = field(default_factory=dict)
+    model: dict[str, Any] | None = None
+    progress: dict[str, Any] | None = None
+    _tables: dict[tuple[str, int | None], list[dict[str, Any]]] = field(default_factory=dict)
+    _offset: int = 0
+
+    def read(self) -> list[dict[str, Any]]:
+        """Fold in the events written since the last call, and return them."""
+        if not self.path.exists():
+            return []
+        with self.path.open("rb") as file:
+            file.seek(self._offset)
+            whole_lines, newline, _ = file.read().rpartition(b"\n")
+        self._offset += len(whole_lines) + len(newline)
+        events = []
+        for line in whole_lines.splitlines():
+            try:
+                events.append(json.loads(line))
+            except ValueError:
+                continue  # cut short by a kill; the resumed run writes it again
+            self._fold(events[-1])
+        return events
+
+    @property
+    def tables(self) -> dict[str, list[dict[str, Any]]]:
+        tables: dict[str, list[dict[str, Any]]] = {}
+        for (name, step), rows in self._tables.items():
+            stamp = {} if step is None else {"step": step}
+            tables.setdefault(name, []).extend(stamp | row for row in rows)
+        return tables
+
+    def _fold(self, event: dict[str, Any]) -> None:
+        match event["event"]:
+            case "log":
+                for name, value in event["values"].items():
+                    self.curves.setdefault(name, {})[event["step"]] = value
+            case "result":
+                self.results |= event["values"]
+            case "ablated":
+                self.ablated.setdefault(event["name"], {}).update(event["values"])
+            case "pair":
+                self.pairs.setdefault(event["name"], {}).update(event["values"])
+            case "table":
+                self._tables[event["name"], event["step"]] = event["rows"]
+            case "model":
+                self.model = {key: event[key] for key in ("task", "modules", "parameters")}
+            case "progress":
+                self.progress = event

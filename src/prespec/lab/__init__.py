@@ -1,0 +1,1 @@
+"""The kit that studies use. It never imports mlflow or dvc."""

@@ -1,0 +1,1 @@
+"""Corpora, token pools and streams. No torch here."""

@@ -1,0 +1,1 @@
+"""Models, each loadable without the rest of prespec."""

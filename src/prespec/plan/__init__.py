@@ -1,0 +1,1 @@
+"""Study files, the claim language and the resolved plan."""

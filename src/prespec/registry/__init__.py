@@ -1,0 +1,1 @@
+"""Locks and run records: the only writer under registry/."""

@@ -1,0 +1,1 @@
+"""The four published studies, written as a user would write them."""

@@ -1,0 +1,1 @@
+"""Locks and records in; outcomes, Brier scores and intervals out. Pure functions."""
