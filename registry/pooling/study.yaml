@@ -1,0 +1,359 @@
+title: What does mean pooling keep of word order?
+question: >-
+  An average over positions is unchanged by permuting the things averaged, so order can reach a
+  pooled vector only through the states themselves. The study permutes a fixed bag of tokens and
+  asks how much order survives, in how many dimensions, and whether one direction reads it for
+  all content.
+entry: prespec.studies.pooling.toy:run
+threads: 1
+
+config:
+  states: attention
+  encoder: {vocabulary: 40, width: 64, heads: 4, decay: 0.8, mu: 0.9}
+  protocol: {positions: 6, bags: 10, examples: 2000, penalty: 0.015, floor: 1e-6}
+
+factor: [states, encoder.decay, encoder.mu]
+arms:
+  static:
+    about: The embeddings themselves, with no attention.
+    states: static
+  ctx_content:
+    about: Attention on content alone, with no bias for position.
+    parent: static
+    states: attention
+    encoder: {decay: 0, mu: 0}
+  ctx_symm:
+    about: Adds a bias that knows distance but not direction.
+    parent: ctx_content
+    encoder: {decay: 0.8}
+  contextual:
+    about: Adds the antisymmetric bias, which knows direction.
+    parent: ctx_symm
+    encoder: {mu: 0.9}
+    sweeps: {heads: [1, 2, 4, 8, 16], mu: [0, 0.1, 0.2, 0.4], weak_mu: 0.1}
+    results: [rank_by_heads, before_by_mu, weak_before, weak_adjacent, weak_firsthalf]
+    unshared: {sweeps: The sweeps are further measurements of this arm and change no other result.}
+  poscontrol:
+    about: Embeddings scaled by their position, to show that the probes have power.
+    parent: static
+    states: scaled
+seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
+results:
+  [before, adjacent, firsthalf, dispersion, rank, within_bag, cross_context, cross_pair,
+   cross_pair_sorted]
+
+# The source gives the first threshold and states the others in words. Their values are ours.
+references:
+  rounding: 1e-6
+  clear_dispersion: 0.01
+  margin: 0.2
+  lost: 0.6
+  survives: 0.65
+  powerful: 0.9
+  low_rank: 8
+
+gates:
+  G1:
+    says: The static pool is blind to order.
+    check: static.dispersion < ref.rounding
+  G2:
+    says: The contextual pool moves when its bag is shuffled, and gives order away.
+    check: >-
+      contextual.dispersion > ref.clear_dispersion
+      and contextual.before - static.before >= ref.margin
+  G3:
+    says: Attention that cannot see position is blind to order.
+    check: ctx_content.dispersion < ref.rounding and ctx_content.before < ref.lost
+  G4:
+    says: The probes read order where it is plainly there, so their nulls mean something.
+    check: min([poscontrol.before, poscontrol.firsthalf]) > ref.powerful
+    voids: [P4]
+
+predictions:
+  P1:
+    p: 0.97
+    says: The static pool is blind to order, to machine precision.
+    claim: static.dispersion < ref.rounding
+    origin: transcribed
+  P2:
+    p: 0.9
+    says: The contextual pool reads order far above the static one.
+    claim: contextual.before - static.before >= ref.margin
+    origin: transcribed
+  P3:
+    p: 0.65
+    says: Within a bag, relative order is read much better than absolute position.
+    claim: contextual.adjacent - contextual.firsthalf >= ref.margin
+    origin: transcribed
+  P4:
+    p: 0.6
+    says: Direction needs the antisymmetric bias, and adjacency survives without it.
+    claim:
+      - ctx_symm.before < ref.lost
+      - contextual.before > ref.survives
+      - ctx_symm.adjacent > ref.survives
+    origin: transcribed
+  P5:
+    p: 0.6
+    says: The rank is low, it grows with the number of heads, and recovery rises with mu.
+    claim:
+      - contextual.rank <= ref.low_rank
+      - contextual.rank_by_heads[-1] - contextual.rank_by_heads[0] >= 1
+      - increasing(contextual.before_by_mu)
+    half_credit: true
+    origin: transcribed
+
+pilots:
+  - >-
+    The source gives no decay, weight scale or penalty. A reference calculation chose them to match
+    the published figures, so agreement on the fragile ones (adjacent, dispersion, rank,
+    cross-context) is not independent evidence.
+  - This code was first run at the full size on seeds 100 to 109. No setting changed as a result.
+
+scales:
+  smoke:
+    config: {protocol: {bags: 2, examples: 400}}
+    seeds: [0]
+    pilots: []
+  laptop:
+    card:
+      headline: >-
+        A mean of static states loses order exactly (AUC ${static.before | .3f}). Attention carries
+        it through in ${contextual.rank | .1f} dimensions (${contextual.before | .3f}), but only
+        with a bias that knows direction (${ctx_symm.before | .3f} without).
+      beside: published
+    interpretation: >-
+      Order reaches the mean only through the position bias. With none, the pooled vector moves by
+      ${ctx_content.dispersion | .0e} of its length under a shuffle, which is rounding error. A
+      symmetric bias tells neighbours apart (${ctx_symm.adjacent | .2f}) and not which came first.
+      The rank stays at ${contextual.rank_by_heads[0] | .1f} with one head and
+      ${contextual.rank_by_heads[-1] | .1f} with sixteen, because attention here is set by position
+      alone and six positions span at most five dimensions. A probe for one pair of tokens survives
+      new neighbours (${contextual.cross_context | .2f}). One probe for all pairs is at chance
+      (${contextual.cross_pair | .2f}), as symmetry says it must be; naming each pair in a fixed
+      order lifts it only to ${contextual.cross_pair_sorted | .2f}.
+
+  encoder:
+    title: What does a real encoder's mean keep of word order?
+    question: >-
+      The same measures on a pretrained sentence encoder, with bags of six nouns. Does order survive
+      its mean, in which layers does it arise, and does a probe that seems to read who did what
+      read anything more than which noun came first?
+    entry: prespec.studies.pooling.pretrained:run
+    config:
+      encoder: null
+      protocol: {bags: 2, examples: 1000, penalty: 0.005, floor: 1e-4}
+      pretrained:
+        name: sentence-transformers/all-MiniLM-L6-v2
+        vocabulary: 40
+        nouns:
+          [dog, house, river, book, car, tree, city, water, table, door, horse, road, music, money,
+           school, window, garden, ship, stone, fire, king, child, bird, bread, mountain, letter,
+           church, island, paper, train, moon, doctor, forest, glass, market, bridge, army, milk,
+           clock, field, village, wall, star, chair, ocean, hand, gold, night, game, film, bank,
+           food, land, light, room, box, bed, sun, fish, boat]
+    factor: [states]
+    arms:
+      static: {about: The input embeddings themselves., seeds: [0, 1]}
+      ctx_content:
+        about: The whole encoder, with every token given the same position.
+        states: positionless
+        encoder: null
+        seeds: [0, 1]
+      ctx_symm: null
+      contextual:
+        about: The whole encoder.
+        parent: ctx_content
+        states: attention
+        encoder: null
+        sweeps: null
+        roles:
+          pairs: 4
+          nouns: [doctor, teacher, farmer, lawyer, soldier, artist, king, child, driver, nurse]
+          verbs:
+            [helped, followed, watched, called, pushed, thanked, visited, blamed, warned, praised,
+             attacked, stopped, loved, hated, trusted, chased, hired, saved, ignored, greeted]
+          constructions:
+            active: the {agent} {verb} the {patient}
+            cleft: it was the {agent} who {verb} the {patient}
+            passive: the {patient} was {verb} by the {agent}
+            object cleft: it was the {patient} who the {agent} {verb}
+        results:
+          [odd_part, even_part, dispersion_by_layer, cross_context_by_layer, role_within,
+           role_same_order, role_flipped_order]
+        unshared:
+          sweeps: null
+          roles: Roles, reversal and layers are further measurements of this arm.
+      poscontrol: {seeds: [0, 1]}
+    seeds: [0, 1, 2, 3, 4]
+    references: {rounding: 1e-5}  # the encoder computes in single precision
+    gates:
+      G4: {voids: [E2, E3]}
+      G5:
+        says: The role probe works within the construction that it was fitted on.
+        check: contextual.role_within > ref.powerful
+        voids: [E2, E3]
+    predictions:
+      P1: null
+      P2: null
+      P3: null
+      P4: null
+      P5: null
+      E1:
+        p: 0.85
+        says: The part of the vector that flips under reversal reads order better than the whole.
+        claim: contextual.odd_part > contextual.cross_context
+        author: model-written
+      E2:
+        p: 0.8
+        says: The role probe is below chance in a construction that turns the two nouns round.
+        claim: contextual.role_flipped_order < 0.4
+        author: model-written
+      E3:
+        p: 0.8
+        says: The role probe transfers to a construction that keeps the two nouns in their order.
+        claim: contextual.role_same_order > 0.8
+        author: model-written
+      E4:
+        p: 0.4
+        says: A shuffle moves the pooled vector most in the last layer.
+        claim: contextual.dispersion_by_layer[-1] >= max(contextual.dispersion_by_layer)
+        author: model-written
+      E5:
+        p: 0.45
+        says: Order is easier to read after the last block than after the first.
+        claim: contextual.cross_context_by_layer[-1] > contextual.cross_context_by_layer[1]
+        author: model-written
+    pilots:
+      - >-
+        A reference calculation on this encoder had already given the last layer's dispersion
+        (0.19), rank (12.5) and within-bag, cross-context and cross-pair AUCs (1.00, 0.97, 0.49),
+        and chose the penalty. None of these is predicted here.
+      - >-
+        The predictions were written before any run of this code. The scale was then run once in a
+        scratch workspace, to time it. No prediction or setting changed as a result.
+    card:
+      headline: >-
+        The encoder's mean keeps order (AUC ${contextual.within_bag | .3f}, in
+        ${contextual.rank | .1f} dimensions). A probe for who did it scores
+        ${contextual.role_same_order | .2f} in a new construction that keeps the nouns in order, and
+        ${contextual.role_flipped_order | .2f} in one that turns them round.
+      figures:
+        mu: null
+        heads: null
+        layers:
+          kind: lines
+          title: Order, layer by layer
+          note: Layer 0 is the input to the first block.
+          table: layers
+          x: layer
+          y: [dispersion, cross_context, rank]
+          panels: measure
+        roles:
+          kind: heatmap
+          title: Who did it, across constructions
+          note: >-
+            A probe for role would score near 1 everywhere. A probe for which noun comes first
+            scores near 0 wherever one construction puts the agent first and the other does not.
+          table: roles
+          x: tested
+          y: fitted
+          value: auc
+        reversal:
+          kind: bars
+          title: The parts that flip and stay under reversal
+          note: The part that stays is at chance by symmetry, so it is a check on the probe.
+          arms: contextual
+          x: measure
+          y: [cross_context, odd_part, even_part]
+          marks: {chance: 0.5}
+      sections:
+        The published follow-up: >-
+          The source reports these figures for SONAR, a larger encoder, without its protocol: static
+          dispersion 5e-7 (here ${static.dispersion | .0e}); within-bag AUC 0.997
+          (${contextual.within_bag | .3f}) against cross-pair 0.52 (${contextual.cross_pair | .2f});
+          about 23 components of 1,024 (${contextual.rank | .1f}); 0.85 for the reversal-odd part
+          (${contextual.odd_part | .2f}) and 0.50 for the even part (${contextual.even_part | .2f});
+          role transfer across constructions of 0.26 to 0.35
+          (${contextual.role_flipped_order | .2f}); and a signal that grows in the last layers.
+      limits:
+        - One encoder, and bags of nouns that are not sentences. The seeds vary the samples only.
+        - The encoder is named, not hashed, so a new revision on the hub would change the results.
+        - The cross-pair probe is at chance for any encoder, so it cannot show a missing order axis.
+        - The rank grows with the number of orderings sampled; all 720 are used here.
+
+  published:
+    source: 'Result note "097 pooling-symmetrization"'
+    seeds: [0]
+    results: [before, adjacent, firsthalf, dispersion, rank, within_bag, cross_context, cross_pair]
+    pilots: []
+    card:
+      headline: >-
+        The authors' own figures: order is read at ${contextual.before | .3f} from contextual states
+        and ${static.before | .3f} from static ones, in ${contextual.rank | .1f} dimensions.
+      figures: {mu: null, heads: null}
+      limits:
+        - The note reports one run, and says only that the rank is "about 4.1" at each head count.
+        - The rank of 1 for `ctx_content` counts rounding error. Measured scales report 0.
+        - The note words its thresholds loosely. The values in the claims are this project's.
+
+card:
+  columns:
+    before: {label: a before b, digits: 3}
+    adjacent: {label: a next to b, digits: 3}
+    firsthalf: {label: a in first half, digits: 3}
+    dispersion: Dispersion
+    rank: {label: Components to 90%, digits: 2}
+    within_bag: {label: Within bag, digits: 3}
+    cross_context: {label: Cross-context, digits: 3}
+    cross_pair: {label: Cross-pair, digits: 3}
+  labels:
+    auc: AUC
+    cross_pair_sorted: Cross-pair, pairs named in a fixed order
+    rank_by_heads: Components at 1, 2, 4, 8 and 16 heads
+    before_by_mu: a before b at mu of 0, 0.1, 0.2 and 0.4
+    weak_before: a before b at mu 0.1
+    weak_adjacent: a next to b at mu 0.1
+    weak_firsthalf: a in first half at mu 0.1
+    odd_part: Flips under reversal
+    even_part: Stays under reversal
+  figures:
+    probes:
+      kind: bars
+      title: What a linear probe reads from the pooled vector
+      note: The bag never changes, so anything above chance came through the states.
+      y: [before, adjacent, firsthalf]
+      y_label: AUC
+      marks: {chance: 0.5}
+    transfer:
+      kind: bars
+      title: How far one probe for "a before b" carries
+      note: >-
+        Within a bag the probe meets new orderings, across contexts new neighbours, and across
+        pairs a new a and b.
+      y: [within_bag, cross_context, cross_pair]
+      y_label: AUC
+      marks: {chance: 0.5}
+    mu:
+      kind: lines
+      title: The strength of the antisymmetric bias
+      table: mu
+      x: mu
+      y: auc
+      series: probe
+      marks: {chance: 0.5}
+    heads:
+      kind: lines
+      title: Rank against the number of heads
+      table: heads
+      x: heads
+      y: rank
+      log_x: true
+      marks: {positions - 1: 5}
+  limits:
+    - One untrained layer with tiny content logits. At logits of order 1 the rank grows with heads.
+    - The cross-pair probe is at chance for any encoder, so it cannot show a missing order axis.
+    - >-
+      The three probes draw orderings with replacement, so they test on orderings that they have
+      seen. The within-bag probe does not.
+  citation: 'Result note "097 pooling-symmetrization".'

@@ -1,0 +1,1 @@
+"""What mean pooling keeps of word order, in a toy encoder and in a pretrained one."""
