@@ -1,0 +1,71 @@
+"""The router, which picks the few earlier tokens that each token feels a pair force from.
+
+z_ts = w · GELU(R_q h_t + R_s h_s + R_d (h_t - h_s) + b) + noise      y_t = softmax_{s<t} z_ts
+"""
+
+import math
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from prespec.lab.models.fock.primitives import constant, gelu_slope, lags, normal
+from prespec.lab.models.fock.settings import Settings
+
+
+class Route(NamedTuple):
+    source: Tensor  # [B, T, P] rows of the flattened batch; only the first t slots are filled
+    share: Tensor  # y_ts [B, T, P], 0 in an empty slot
+    slope: Tensor  # ∇ ln y_ts [B, T, P, H], in the scorer's hidden layer
+
+
+class Router(nn.Module):
+    def __init__(self, s: Settings) -> None:
+        super().__init__()
+        self.count = s.sources
+        self.query, self.source, self.difference = (
+            normal(s.router_hidden, s.width) for _ in range(3)
+        )
+        self.bias = constant(0, s.router_hidden)
+        self.out = normal(1, s.router_hidden)
+        self.out_bias = constant(0, 1)  # published, though no softmax can see it
+
+    def forward(self, h: Tensor, sources: Tensor) -> Route:
+        B, T, _ = h.shape
+        noise = h.new_zeros(B, T, T)
+        if self.training:
+            noise = -(-torch.rand_like(noise).clamp(min=1e-9).log()).log()
+        mine = F.linear(h, self.query + self.difference, self.bias).to(h.dtype)
+        theirs = F.linear(sources, self.source - self.difference).to(h.dtype)
+        return route(mine, theirs, self.out[0], noise, min(self.count, T))
+
+    def pull_back(self, slope: Tensor) -> Tensor:
+        """A slope in the hidden layer [B, T, H] as a slope in h_t [B, T, D]."""
+        return slope @ (self.query + self.difference)
+
+
+def route(mine: Tensor, theirs: Tensor, out: Tensor, noise: Tensor, count: int) -> Route:
+    """Score every pair from the two halves [B, T, H] of the hidden layer, and keep the best."""
+    B, T, _ = mine.shape
+    hidden = mine[:, :, None] + theirs[:, None]  # [B, T, S, H]
+    lag = lags(mine)
+    unseen = (lag <= 0) & (lag[0] != 0)  # position 0 looks at itself, to keep its row finite
+    score = ((F.gelu(hidden) * out).sum(-1) + noise).masked_fill(unseen, -math.inf)
+    share = score.softmax(-1)
+    mean_slope = (share[..., None] * gelu_slope(hidden)).sum(2, keepdim=True)
+    used = filled(mine, count)
+    best = score.topk(count).indices * used
+    source = best + T * torch.arange(B, device=best.device)[:, None, None]
+    slope = gelu_slope(mine[:, :, None] + gather(theirs, source)) - mean_slope
+    return Route(source, share.gather(-1, best) * used, out * slope)
+
+
+def filled(x: Tensor, count: int) -> Tensor:
+    """Which of each position's slots hold a source: [T, P], for states x [B, T, ...]."""
+    return lags(x)[:, :count] > 0
+
+
+def gather(x: Tensor, source: Tensor) -> Tensor:
+    """The sources' rows: [B, T, ...] -> [B, T, P, ...]"""
+    return x.flatten(0, 1).index_select(0, source.flatten()).unflatten(0, source.shape)
