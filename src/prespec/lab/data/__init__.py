@@ -1,1 +1,1 @@
-"""Corpora, token pools and streams. No torch here."""
+"""Pools (a tokenised corpus) and streams (an order over a pool). Nothing here imports torch."""

@@ -1,0 +1,9 @@
+# What `dvc repro` runs, and where. A study's own settings are in registry/<study>/study.yaml.
+scale: laptop
+device: cpu
+jobs: null # runs at a time; null keeps every core busy
+
+# A study names one of these as its `pool`. docs/data.md lists the fields.
+pools:
+  sotu: {corpus: sotu, drop_duplicates: true, vocab_size: 2048}
+  sotu-smoke: {corpus: sotu, drop_duplicates: true, vocab_size: 512, keep_every: 12, validation: 0.15}

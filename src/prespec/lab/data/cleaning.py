@@ -1,0 +1,60 @@
+"""Turns a document's raw text into sentences: unwrapped, in NFC, with single spaces."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from sentencex import segment
+
+LONGEST_PARAGRAPH_CHARS = 1 << 16
+LETTER = re.compile(r"[^\W\d_]")
+PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
+STAGE_DIRECTION = re.compile(r" ?(\[[^][]{0,200}\]|\((?i:applause|laughter)[^()]{0,40}\))")
+# Chinese, Japanese and Thai put no space between words, so a wrapped line must not gain one.
+UNSPACED = "[\u0e00-\u0e7f\u3001-\u30ff\u3400-\u9fff\uff01-\uff60]"
+UNSPACED_WRAP = re.compile(f"\\n(?<={UNSPACED}\\n)(?={UNSPACED})")
+
+
+def sentences(
+    chunks: Iterable[str], language: str, dropped: Counter[str], *, transcript: bool
+) -> Iterator[list[str]]:
+    """The sentences of each paragraph. A transcript loses stage directions and table rules."""
+    for paragraph in _paragraphs(chunks):
+        if not paragraph.isascii():
+            paragraph = unicodedata.normalize("NFC", paragraph.replace("\ufeff", ""))
+            paragraph = UNSPACED_WRAP.sub("", paragraph)
+        paragraph = " ".join(paragraph.split())
+        if transcript and ("[" in paragraph or "(" in paragraph):
+            paragraph, count = STAGE_DIRECTION.subn("", paragraph)
+            dropped["stage_directions"] += count
+        found = [text for piece in segment(language, paragraph) if (text := piece.strip())]
+        if transcript:
+            worded = list(filter(LETTER.search, found))
+            dropped["sentences_without_a_letter"] += len(found) - len(worded)
+            found = worded
+        if found:
+            yield found
+
+
+def _paragraphs(chunks: Iterable[str]) -> Iterator[str]:
+    """Text between blank lines. One without end is cut, so memory and time stay in proportion."""
+    rest = ""
+    for chunk in chunks:
+        *whole, rest = PARAGRAPH_BREAK.split(rest + chunk)
+        for paragraph in whole:
+            yield from _cut(paragraph)
+        *whole, rest = _cut(rest)
+        yield from whole
+    yield rest
+
+
+def _cut(text: str) -> list[str]:
+    pieces, start = [], 0
+    while len(text) - start > LONGEST_PARAGRAPH_CHARS:
+        limit = start + LONGEST_PARAGRAPH_CHARS
+        cuts = (text.rfind(mark, start + 1, limit) + 1 for mark in (".\n", ". ", "。", "\n", " "))
+        stop = next(filter(None, cuts), limit)
+        pieces.append(text[start:stop])
+        start = stop
+    return [*pieces, text[start:]]

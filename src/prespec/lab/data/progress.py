@@ -1,0 +1,25 @@
+"""Progress of a build, on standard error: a bar on a terminal, and a line now and then in a log."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+LOG_INTERVAL_SECONDS = 10
+
+T = TypeVar("T")
+
+
+def track(items: Iterable[T], doing: str, total: int | None = None) -> Iterator[T]:
+    if sys.stderr.isatty():
+        from rich import progress
+        from rich.console import Console
+
+        yield from progress.track(items, doing, total, console=Console(stderr=True), transient=True)
+        return
+    logged = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        if time.monotonic() - logged > LOG_INTERVAL_SECONDS:
+            logged = time.monotonic()
+            print(f"{doing}: {done:,}" + (f" of {total:,}" if total else ""), file=sys.stderr)

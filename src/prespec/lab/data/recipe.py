@@ -1,0 +1,105 @@
+"""The recipes of pools and streams: every setting, with its default and its limits."""
+
+import codecs
+from collections.abc import Mapping
+from typing import Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from prespec.errors import BadInput, unknown
+
+BYTES_AND_END_TOKEN = 257
+
+
+class Recipe(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+
+class PoolRecipe(Recipe):
+    """How a corpus becomes a pool. docs/data.md describes each field."""
+
+    corpus: str = Field(min_length=1)
+    column: str = "text"
+    encoding: str = "utf-8"
+    document: Literal["file", "section", "line"] | None = None
+    language: str = "en"
+    keep_every: int = Field(1, ge=1)
+    max_documents: int | None = Field(None, ge=2)
+    drop_duplicates: bool = False
+    validation: float = Field(0.05, gt=0, le=0.5)
+    vocab_size: int = Field(2048, ge=BYTES_AND_END_TOKEN, le=2**20)
+    tokenizer: str | None = None
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            "x".encode(name)
+        except LookupError:
+            raise ValueError("expected the name of a text encoding, such as cp1252") from None
+        return codecs.lookup(name).name
+
+    @model_validator(mode="after")
+    def _one_tokenizer(self) -> Self:
+        if self.tokenizer and "vocab_size" in self.model_fields_set:
+            raise ValueError("give `vocab_size` to train a tokenizer or `tokenizer`, not both")
+        return self
+
+
+class Phase(Recipe):
+    """Whole passes in one order."""
+
+    order: str = "shuffled"
+    options: dict[str, Any] = {}
+    passes: int = Field(1, ge=1)
+
+
+class StreamRecipe(Phase):
+    """Which items of a pool are read, and in what order. docs/data.md describes each field."""
+
+    block: int | None = Field(None, ge=1)
+    min_tokens: int = Field(1, ge=1)
+    max_tokens: int | None = Field(None, ge=1)
+    subset: int | None = Field(None, ge=1)
+    seed: int = Field(0, ge=0)
+    phases: list[Phase] | None = Field(None, min_length=1)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.block and (self.min_tokens > 1 or self.max_tokens):
+            raise ValueError(
+                "`min_tokens` and `max_tokens` filter sentences; remove them or `block`"
+            )
+        if self.phases and (self.order != "shuffled" or self.options or self.passes > 1):
+            raise ValueError("with `phases`, give `order`, `options` and `passes` in each phase")
+        return self
+
+    @property
+    def schedule(self) -> list[Phase]:
+        return self.phases or [self]
+
+
+def pool_recipe(fields: Mapping[str, Any], where: str = "pool recipe") -> PoolRecipe:
+    return _parse(PoolRecipe, fields, where)
+
+
+def stream_recipe(fields: Mapping[str, Any], where: str = "stream recipe") -> StreamRecipe:
+    return _parse(StreamRecipe, fields, where)
+
+
+R = TypeVar("R", bound=Recipe)
+
+
+def _parse(kind: type[R], fields: Mapping[str, Any], where: str) -> R:
+    try:
+        return kind.model_validate(dict(fields) if isinstance(fields, Mapping) else fields)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors():
+            place, message = problem["loc"], problem["msg"].removeprefix("Value error, ")
+            if problem["type"] == "extra_forbidden":
+                message = unknown("key", place[-1], (Phase if place[1:] else kind).model_fields)
+            elif place and problem["type"] != "missing":
+                message += f"; found {problem['input']!r}"
+            problems.append(": ".join(filter(None, [where, ".".join(map(str, place)), message])))
+        raise BadInput("\n".join(problems)) from None
