@@ -1,0 +1,162 @@
+"""The causal-leak audit: does any prediction of a language model depend on a later token?
+
+A model that sees its own targets reports a perplexity that means nothing. The audit works on a
+float64 copy, so the model and the random state are left as they were. It looks at the weights as
+they are and again with every closed path opened, since a leak behind a shut gate reads exactly 0
+until training opens it.
+"""
+
+import copy
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import torch
+from torch import Tensor, nn
+
+from prespec.errors import BadInput
+
+Verdict = Literal["CLEAN", "LEAK", "INVALID"]
+
+LEAST_LENGTH = 4
+PREFIX_TOLERANCE_NATS = 1e-3  # the shapes differ, so rounding may too
+OPENING_SCALE = 0.1
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    weights: str  # "as given" or "opened"
+    mode: str  # "eval" or "train"
+    control: bool  # a control tests the audit, and the others test the model
+    value: float
+    expected: str
+    passed: bool
+
+
+@dataclass(frozen=True)
+class Audit:
+    checks: tuple[Check, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        failed = [check for check in self.checks if not check.passed]
+        if any(check.control for check in failed):
+            return "INVALID"
+        return "LEAK" if failed else "CLEAN"
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """One verdict for several audits. A sound audit that found a leak settles it."""
+    return max(verdicts, key=["CLEAN", "INVALID", "LEAK"].index)
+
+
+def audit(model: nn.Module, tokens: Tensor, seed: int = 0) -> Audit:
+    """Audit `model(tokens[B, T]) -> logits[B, T, V]` on these windows of tokens."""
+    if tokens.ndim != 2 or not len(tokens) or tokens.shape[1] < LEAST_LENGTH:
+        raise BadInput(
+            f"the audit needs windows of at least {LEAST_LENGTH} tokens, as [windows, length]; "
+            f"found shape {list(tokens.shape)}."
+        )
+    subject = copy.deepcopy(model).double()
+    device = next(subject.parameters(), tokens).device
+    tokens = tokens.to(device, torch.int64)
+    with torch.random.fork_rng([device] if device.type == "cuda" else []), torch.no_grad():
+        checks = list(_checks(subject, tokens, "as given", seed))
+        torch.manual_seed(seed)
+        if _open_paths(subject):
+            checks += _checks(subject, tokens, "opened", seed)
+    return Audit(tuple(checks))
+
+
+def _open_paths(model: Any) -> bool:
+    """Fill every parameter that is all zeros, after the model's own hook. True if any changed."""
+    before = copy.deepcopy(model.state_dict())
+    if hasattr(model, "open_paths"):
+        model.open_paths()
+    for parameter in model.parameters():
+        if parameter.is_floating_point() and not parameter.any():
+            parameter.normal_(std=OPENING_SCALE)
+    same = all(torch.equal(value, before[name]) for name, value in model.state_dict().items())
+    return hasattr(model, "open_paths") or not same  # a hook may change more than tensors
+
+
+def _cuts(length: int) -> list[int]:
+    """How many tokens to keep. The cuts are odd and even, since a leak may stay inside a chunk."""
+    wanted = {1, 6, length // 2 + 1, 3 * length // 4, length - 1}
+    return sorted(cut for cut in wanted if cut < length)
+
+
+def _checks(model: nn.Module, tokens: Tensor, weights: str, seed: int) -> Iterator[Check]:
+    def logits(window: Tensor) -> Tensor:
+        torch.manual_seed(seed)  # the same training noise every time
+        for buffer, value in zip(model.buffers(), buffers, strict=True):
+            buffer.copy_(value)  # and the same counters, if a pass advances them
+        return _logits(model, window)
+
+    buffers = [buffer.clone() for buffer in model.buffers()]
+    cuts = _cuts(tokens.shape[1])
+    for mode in ("eval", "train"):
+        model.train(mode == "train")
+        base = logits(tokens)
+        others = _other_tokens(tokens, base.shape[-1], seed)
+        middle = cuts[len(cuts) // 2]
+        repeat = _distance(logits(tokens), base)
+        unchanged = _distance(logits(_splice(tokens, tokens, middle)), base)
+        past = _distance(logits(_splice(others, tokens, middle))[:, middle:], base[:, middle:])
+        future = _largest(
+            _distance(logits(_splice(tokens, others, cut))[:, :cut], base[:, :cut]) for cut in cuts
+        )
+        found = [
+            ("repeat the pass", True, repeat, "= 0", repeat == 0),
+            ("swap the future for itself", True, unchanged, "= 0", unchanged == 0),
+            ("change the past", True, past, "> 0", 0 < past < math.inf),
+            ("change the future", False, future, "= 0", future == 0),
+        ]
+        if mode == "eval":  # training noise has the shape of its window, so prefixes would differ
+            gap = _largest(
+                _distance(_nats(logits(tokens[:, :cut]), tokens, cut), _nats(base, tokens, cut))
+                for cut in cuts
+            )
+            limit = PREFIX_TOLERANCE_NATS
+            found.append(("score from the prefix alone", False, gap, f"<= {limit:g}", gap <= limit))
+        for name, control, value, expected, passed in found:
+            yield Check(name, weights, mode, control, value, expected, passed)
+
+
+def _logits(model: nn.Module, window: Tensor) -> Tensor:
+    output = model(window)
+    logits = getattr(output, "logits", output)  # Hugging Face models wrap theirs
+    if not isinstance(logits, Tensor) or logits.ndim != 3 or logits.shape[:2] != window.shape:
+        found = list(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
+        raise BadInput(
+            f"{type(model).__name__} must map tokens {list(window.shape)} to logits "
+            f"[{window.shape[0]}, {window.shape[1]}, vocabulary], but returned {found}."
+        )
+    return logits.detach()
+
+
+def _other_tokens(tokens: Tensor, vocab_size: int, seed: int) -> Tensor:
+    """A different token at every position."""
+    generator = torch.Generator().manual_seed(seed)
+    shift = torch.randint(1, max(vocab_size, 2), tokens.shape, generator=generator)
+    return (tokens + shift.to(tokens.device)) % vocab_size
+
+
+def _splice(head: Tensor, tail: Tensor, cut: int) -> Tensor:
+    return torch.cat([head[:, :cut], tail[:, cut:]], dim=1)
+
+
+def _nats(logits: Tensor, tokens: Tensor, cut: int) -> Tensor:
+    """The loss on the first token after the cut."""
+    return -logits[:, cut - 1].log_softmax(-1).gather(1, tokens[:, cut, None])
+
+
+def _distance(a: Tensor, b: Tensor) -> float:
+    """The largest difference. Equal infinities, as in masked logits, do not differ; NaNs do."""
+    return torch.where(a == b, 0, (a - b).abs()).max().item()
+
+
+def _largest(values: Iterable[float]) -> float:
+    return torch.tensor(list(values), dtype=torch.float64).max().item()  # keeps a NaN; max() won't

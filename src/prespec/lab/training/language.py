@@ -1,0 +1,101 @@
+"""The task of predicting the next token of fixed-length blocks."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from prespec.errors import BadInput
+from prespec.lab.data.floors import floors
+from prespec.lab.data.multiset import Multiset
+from prespec.lab.data.pool import Pool
+from prespec.lab.data.stream import Stream
+from prespec.lab.training.cross_entropy import chunked_cross_entropy
+from prespec.lab.training.task import Batch
+
+CPU_SCORING_TOKENS = 2048  # in one forward pass
+GPU_SCORING_TOKENS = 8192
+
+
+class NextToken:
+    """The loss on blocks [B, T + 1], by the fastest way that the model offers."""
+
+    def loss(self, model: Any, blocks: Tensor) -> tuple[Tensor, Tensor | None]:
+        blocks = blocks.to(next(model.parameters()).device, torch.int64)
+        inputs, targets = blocks[:, :-1], blocks[:, 1:].flatten()
+        if not hasattr(model, "readout_weights"):
+            logits = model(inputs).flatten(0, 1)
+            return F.cross_entropy(logits, targets, reduction="sum"), None
+        if model.training and hasattr(model, "features_and_penalty"):
+            features, penalty = model.features_and_penalty(inputs)
+        else:
+            features, penalty = model.features(inputs), None
+        weight, bias = model.readout_weights()
+        return chunked_cross_entropy(features.flatten(0, 1), weight, bias, targets), penalty
+
+    @torch.no_grad()
+    def mean_loss(self, model: Any, blocks: Tensor) -> float:
+        """Nats a token, with the model in whichever mode it is in."""
+        tokens = CPU_SCORING_TOKENS if next(model.parameters()).is_cpu else GPU_SCORING_TOKENS
+        length = blocks.shape[1] - 1
+        parts = blocks.split(max(1, tokens // length))
+        return sum(self.loss(model, part)[0].item() for part in parts) / (len(blocks) * length)
+
+
+class LanguageTask(NextToken):
+    """A stream of blocks to train on, and validation blocks that are the same for every arm."""
+
+    def __init__(self, pool: Path | None, stream: Path | None, validation_blocks: int) -> None:
+        if pool is None or stream is None:
+            raise BadInput("config: a language model needs a `pool` and a `stream`. Name both.")
+        self.pool, self.stream = Pool(pool), Stream(stream)
+        self.vocab_size = self.pool.vocab_size
+        self.counts = torch.tensor(self.pool.unigram)
+        self.validation = torch.from_numpy(self.stream.sample_blocks(self.pool, validation_blocks))
+        self.block = self.validation.shape[1] - 1
+        if not len(self.validation):
+            raise BadInput(
+                f"pools.{pool.name}: the validation split is shorter than one block of "
+                f"{self.block} tokens. Raise `validation` or add text."
+            )
+
+    def prepare(self, model: Any) -> None:
+        """Check that a new model fits the blocks, and give it the unigram counts if it asks."""
+        if getattr(model, "context", self.block) < self.block:
+            raise BadInput(
+                f"config.model.context: expected at least the stream's block, {self.block}, "
+                f"found {model.context}."
+            )
+        if hasattr(model, "init_from_counts"):
+            model.init_from_counts(self.counts)
+
+    def rows(self, tokens: int | None) -> int:
+        if tokens is None:
+            return len(self.stream)
+        rows, rest = divmod(tokens, self.block)
+        if rest:
+            raise BadInput(
+                f"config.train.tokens: expected whole blocks of {self.block} tokens, found "
+                f"{tokens}. The next such budget is {(rows + 1) * self.block}."
+            )
+        self.stream.require(rows)
+        return rows
+
+    def batch(self, start: int, stop: int) -> Batch:
+        blocks, seen = self.stream.blocks(self.pool, start, stop), Multiset()
+        seen.add(blocks)
+        return Batch(torch.from_numpy(blocks), len(blocks) * self.block, {"digest": seen.total})
+
+    def evaluate(self, model: Any) -> dict[str, float]:
+        nats = self.mean_loss(model, self.validation)
+        return {"val_loss": nats, "val_ppl": perplexity(nats)}
+
+    def floors(self) -> dict[str, float]:
+        """The perplexities that counting alone reaches on the validation blocks."""
+        return floors(self.pool, self.validation.numpy())
+
+
+def perplexity(nats: float) -> float:
+    return torch.tensor(nats, dtype=torch.float64).exp().item()  # infinite where math.exp raises
