@@ -1,0 +1,55 @@
+"""The `prespec` command. A subcommand's module is imported only when it is called."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from prespec.errors import PrespecError
+
+# Each command's module, function and line of help. One with no line is hidden.
+COMMANDS = {
+    "init": ("starting", "init", "Make a workspace."),
+    "new": ("starting", "new", "Write a commented study that runs as it stands."),
+    "check": ("planning", "check", "Validate a study, and show its arms and planned runs."),
+    "freeze": ("planning", "freeze", "Write a study's lock."),
+    "amend": ("planning", "amend", "Lock a changed plan, with a reason."),
+    "status": ("reading", "status", "Show what is done and what is missing."),
+    "score": ("reading", "score", "Show a study's verdict."),
+    "cards": ("reading", "cards", "Write cards/ from the registry."),
+    "verify": ("reading", "verify", "Check every lock, record and card."),
+    "schema": ("planning", "schema", "Print the JSON Schema of a study file."),
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name, (_, _, line) in COMMANDS.items() if line]
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in COMMANDS:
+            return None
+        module, function, _ = COMMANDS[name]
+        return getattr(import_module(f"prespec.cli.{module}"), function)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, COMMANDS[name][2]) for name in self.list_commands(ctx)])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on this
+        except (PrespecError, OSError) as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(getattr(error, "exit_status", 1))
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="prespec")
+def main() -> None:
+    """Declare arms and predictions, freeze them, run them, and read the cards.
+
+    Exit status is 0 for success, 1 when a check or a run failed, and 2 for bad input.
+    """

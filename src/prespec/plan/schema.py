@@ -1,0 +1,218 @@
+"""What a study file may say, and the resolved plan that a lock freezes."""
+
+import keyword
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+MAX_RUNS = 100_000
+
+
+def check_name(name: str) -> str:
+    """Studies, scales, arms, pools and streams name folders, so their names cannot be paths."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name):
+        raise ValueError(
+            f"{name!r} is not a name: use a letter, then up to 63 letters, digits, '_' or '-'"
+        )
+    return name
+
+
+def _check_identifier(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()) or keyword.iskeyword(name):
+        raise ValueError(f"a claim could not spell {name!r}: use letters, digits and '_'")
+    return name
+
+
+def _check_import_path(path: str) -> str:
+    if not re.fullmatch(r"\w+(\.\w+)*:\w+", path):
+        raise ValueError(f"expected module:function, such as train:run, but found {path!r}")
+    return path
+
+
+def _check_distinct(values: list[Any]) -> list[Any]:
+    if len(set(values)) < len(values):
+        raise ValueError("a value is listed twice")
+    return values
+
+
+Name = Annotated[str, AfterValidator(check_name)]
+Identifier = Annotated[str, AfterValidator(_check_identifier)]
+Identifiers = Annotated[list[Identifier], AfterValidator(_check_distinct)]
+ImportPath = Annotated[str, AfterValidator(_check_import_path)]
+Arms = Annotated[list[str], Field(min_length=1), AfterValidator(_check_distinct)]
+Seed = Annotated[int, Field(ge=0, lt=2**32, strict=True)]
+Seeds = Annotated[list[Seed], Field(min_length=1), AfterValidator(_check_distinct)]
+Origin = Literal["own", "transcribed"]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        defer_build=True,
+        coerce_numbers_to_str=True,
+        validate_by_name=True,
+        serialize_by_alias=True,
+    )
+
+
+class Gate(Frozen):
+    """A check on the runs. It flags arms or voids predictions, and never filters."""
+
+    check: str = Field(description="A claim. With `arm.RESULT` in it, each arm is checked.")
+    says: str = ""
+    over: str = Field("arms", description="The group whose arms `arm` stands for.")
+    voids: list[str] = Field([], description="Predictions and forecasts that a failure voids.")
+
+
+class Prediction(Frozen):
+    """A claim with a probability."""
+
+    p: float = Field(ge=0, le=1, strict=True, description="The probability that the claim holds.")
+    claim: str | list[str] = Field(description="An expression, or clauses that must all hold.")
+    says: str = Field("", description="A caption. Only the claim is scored.")
+    half_credit: bool = Field(False, description="Score 0.5 when only some clauses hold.")
+    origin: Origin = Field("own", description="`transcribed` if its outcome is already known.")
+    author: str = ""
+
+    @property
+    def clauses(self) -> list[str]:
+        return [self.claim] if isinstance(self.claim, str) else self.claim
+
+
+class Forecast(Frozen):
+    """A point and a band for one number."""
+
+    of: str = Field(description="An expression, such as `attention.ppl`.")
+    point: float
+    band: tuple[float, float]
+    says: str = ""
+    origin: Origin = "own"
+    author: str = ""
+
+    @model_validator(mode="after")
+    def _point_is_in_band(self) -> Self:
+        if not self.band[0] <= self.point <= self.band[1]:
+            raise ValueError(f"the point {self.point} is outside its band {list(self.band)}")
+        return self
+
+
+class Ranking(Frozen):
+    """The predicted order of arms, best first."""
+
+    result: str
+    order: Arms
+    higher_is_better: bool = False
+
+
+class Gap(Frozen):
+    """Two arms whose difference prices something."""
+
+    start: str = Field(alias="from")
+    end: str = Field(alias="to")
+    result: str
+    prices: str = ""
+
+
+class Ablation(Frozen):
+    """A mechanism switched off in a trained arm, and the arm trained without it."""
+
+    arm: str
+    result: str
+    without: str
+    says: str = ""
+
+
+class Arm(Frozen):
+    """An arm with its whole config."""
+
+    about: str
+    parent: str | None
+    seeds: list[int]
+    results: list[str]  # the study's, then its own
+    unshared: dict[str, str]
+    config: dict[str, Any]
+
+    @property
+    def pool(self) -> str | None:
+        return _name_or_none(self.config.get("pool"))
+
+    @property
+    def stream(self) -> str | None:
+        return _name_or_none(self.config.get("stream"))
+
+
+def _name_or_none(value: Any) -> str | None:
+    return value if isinstance(value, str) else None
+
+
+class Design(Frozen):
+    """What a study file and its resolved plan have in common."""
+
+    title: str
+    question: str = Field("", description="What the study asks, in a paragraph.")
+    entry: ImportPath | None = Field(None, description="module:function(config, ctx).")
+    command: list[str] | None = Field(
+        None, min_length=1, description="A program and its arguments, in place of `entry`."
+    )
+    compare: ImportPath | None = Field(None, description="module:function(runs, ctx).")
+    source: str | None = Field(None, description="A citation. This scale is imported, not run.")
+    threads: int = Field(1, ge=1, description="CPU threads for each run.")
+    processes: int = Field(1, ge=1, description="torchrun processes for each run, on each node.")
+    config: dict[str, Any] = Field({}, description="The settings that every arm starts from.")
+    streams: dict[Name, dict[str, Any]] = Field({}, description="Orders over the pool, by name.")
+    factor: list[str] = Field([], description="The dotted keys in which arms may differ.")
+    groups: dict[Identifier, Arms] = Field({}, description="Named lists of arms, for claims.")
+    results: Identifiers = Field(
+        min_length=1, description="What every run must report. The first is the headline."
+    )
+    files: list[str] = Field([], description="Files that every run must leave in ctx.dir.")
+    curves: list[str] = Field([], description="Curves that every run must log.")
+    study_results: Identifiers = Field([], description="Results about the whole study.")
+    pair_results: Identifiers = Field([], description="Results about a pair of arms.")
+    references: dict[Identifier, float] = Field({}, description="Constants, read as ref.NAME.")
+    seed_band: dict[str, Annotated[float, Field(ge=0)]] = Field(
+        {}, description="A result's expected standard deviation over seeds."
+    )
+    gates: dict[Name, Gate] = {}
+    predictions: dict[Name, Prediction] = {}
+    forecasts: dict[Name, Forecast] = {}
+    ranking: Ranking | None = None
+    gaps: list[Gap] = Field([], description="By default, each arm against its parent.")
+    ablations: dict[Identifier, Ablation] = {}
+    pilots: list[str] = Field([], description="The runs that chose the settings before freezing.")
+
+
+class Plan(Design):
+    """One study at one scale, with nothing left to resolve."""
+
+    study: str
+    scale: str
+    arms: dict[str, Arm]
+    pools: dict[str, dict[str, Any]]
+
+    @property
+    def slots(self) -> list[tuple[str, int]]:
+        """Every planned run, as (arm, seed)."""
+        return [(name, seed) for name, arm in self.arms.items() for seed in arm.seeds]
+
+    def members(self, group: str) -> list[str]:
+        return list(self.arms) if group == "arms" else self.groups[group]
+
+    def recipe(self, name: str) -> dict[str, Any]:
+        """All that decides an arm's runs. A run counts only while this stays as it was."""
+        arm = self.arms[name]
+        return {
+            "config": arm.config,
+            "stream": self.streams.get(arm.stream or ""),
+            "program": self.entry or self.command,
+            "threads": self.threads,
+            "processes": self.processes,
+        }
+
+    def data_keys(self, name: str) -> list[str]:
+        """The keys of an arm's data in `Lock.data` and `Record.data`."""
+        arm = self.arms[name]
+        pool = [f"pools/{arm.pool}"] if arm.pool in self.pools else []
+        return pool + ([f"streams/{arm.stream}"] if arm.stream in self.streams else [])

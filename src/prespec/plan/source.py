@@ -1,0 +1,165 @@
+"""A YAML file that a person wrote, read within limits, with the line of every key."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+
+from prespec.errors import BadInput, unknown
+
+MAX_BYTES = 256 * 1024
+MAX_DEPTH = 32
+MAX_VALUES = 100_000  # with every alias expanded
+MAX_INTEGER = 2**53 - 1  # the largest that canonical JSON can hash
+
+Keys = tuple[str | int, ...]
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Misplaced(ValueError):
+    """A fault at some keys of a document. `Source.error` adds the file and the line."""
+
+    def __init__(self, keys: Keys, cause: str) -> None:
+        super().__init__(cause)
+        self.keys = keys
+
+
+class _Constructor(SafeConstructor):
+    """Dates stay text, so that every value is JSON."""
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    data: dict[str, Any]
+    lines: dict[Keys, int]
+
+    def error(self, keys: Keys, cause: str, overlay: Keys = ()) -> BadInput:
+        """An error at the deepest of `keys` that is written, under `overlay` if it is there."""
+        for end in range(len(keys), 0, -1):
+            for prefix in (overlay, ()):
+                if line := self.lines.get(prefix + keys[:end]):
+                    return BadInput(f"{self.name}:{line}: {_dotted(prefix + keys)}: {cause}")
+        return BadInput(f"{self.name}:1: {_dotted(keys)}: {cause}")
+
+    def validate(self, model: type[Model], data: Any, overlay: Keys = ()) -> Model:
+        try:
+            return model.model_validate(data)
+        except ValidationError as error:
+            # A misspelt key also leaves a required one missing; the misspelling is the cause.
+            fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+            keys = tuple(key for key in fault["loc"] if key != "[key]")
+            if fault["type"] == "extra_forbidden":
+                cause = unknown("key", keys[-1], _keys_beside(model, keys))
+            elif fault["type"] == "missing":
+                cause = "this key is required"
+            elif fault["type"] == "value_error":
+                cause = str(fault["ctx"]["error"])
+            else:
+                cause = f"{fault['msg'].replace('Input', 'it')}, but is {fault['input']!r:.80}"
+            raise self.error(keys, cause, overlay) from None
+
+
+def read_source(path: Path, name: str) -> Source:
+    """Read `path`, which errors call `name`."""
+    if path.stat().st_size > MAX_BYTES:
+        raise BadInput(f"{name}: larger than the limit of {MAX_BYTES // 1024} KiB")
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
+    yaml.max_depth = MAX_DEPTH + 2  # stops the parser's recursion; _walk names the limit
+    try:
+        root = yaml.compose(path.read_text(encoding="utf-8-sig"))
+        if not isinstance(root, MappingNode):
+            raise BadInput(f"{name}:1: expected `key: value` lines")
+        lines: dict[Keys, int] = {}
+        _walk(root, (), lines, name)
+        source = Source(name, yaml.constructor.construct_document(root), lines)
+        _require_json(source.data, ())
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{name}: not UTF-8 (byte {error.start}); save it as UTF-8") from None
+    except MarkedYAMLError as error:
+        line = (error.problem_mark or error.context_mark).line + 1
+        cause = ", ".join(filter(None, [error.context, error.problem]))
+        if "depth" in cause:
+            cause = f"nested deeper than the limit of {MAX_DEPTH}"
+        raise BadInput(f"{name}:{line}: {cause}") from None
+    except Misplaced as error:
+        raise source.error(error.keys, str(error)) from None
+    except BadInput:
+        raise
+    except (YAMLError, ValueError) as error:
+        raise BadInput(f"{name}: {error}") from None
+    return source
+
+
+def _walk(node: Node, keys: Keys, lines: dict[Keys, int], name: str) -> None:
+    """Note each key's line. An alias is walked wherever it is used, so the limits count it."""
+    where = f"{name}:{node.start_mark.line + 1}"
+    if len(keys) > MAX_DEPTH:
+        raise BadInput(f"{where}: nested deeper than the limit of {MAX_DEPTH}, aliases included")
+    if len(lines) > MAX_VALUES:
+        raise BadInput(f"{where}: more than the limit of {MAX_VALUES:,} values, aliases included")
+    if isinstance(node, SequenceNode):
+        for index, item in enumerate(node.value):
+            lines[*keys, index] = item.start_mark.line + 1
+            _walk(item, (*keys, index), lines, name)
+    elif isinstance(node, MappingNode):
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if not isinstance(key.value, str):
+                raise BadInput(f"{name}:{line}: a key must be text; quote text that has braces")
+            if first := lines.get((*keys, key.value)):
+                raise BadInput(f"{name}:{line}: duplicate key {key.value!r}, first on line {first}")
+            lines[*keys, key.value] = line
+            _walk(value, (*keys, key.value), lines, name)
+
+
+def _require_json(value: Any, keys: Keys) -> None:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if not isinstance(key, str):
+                raise Misplaced((*keys, str(key)), "a key must be text; put it in quotes")
+            _require_json(item, (*keys, key))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            _require_json(item, (*keys, index))
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise Misplaced(keys, "a number must be finite")
+    elif isinstance(value, int) and abs(value) > MAX_INTEGER:
+        raise Misplaced(keys, "an integer must be below 2**53; put it in quotes")
+    elif not isinstance(value, str | int | float | None):
+        raise Misplaced(keys, f"expected text, a number, a list or a mapping, not {value!r:.40}")
+
+
+def _keys_beside(model: type[BaseModel], keys: Keys) -> list[str]:
+    """The keys that `model` allows in the mapping that holds the last of `keys`."""
+    root = model.model_json_schema()
+
+    def opened(schema: dict[str, Any]) -> list[dict[str, Any]]:
+        if "$ref" in schema:
+            return opened(root["$defs"][schema["$ref"].rpartition("/")[2]])
+        options = schema.get("anyOf") or schema.get("oneOf")
+        return [each for option in options for each in opened(option)] if options else [schema]
+
+    schemas = opened(root)
+    for key in keys[:-1]:
+        inner = [
+            s.get("properties", {}).get(key) or s.get("items") or s.get("additionalProperties")
+            for s in schemas
+        ]
+        tagged = [s for s in schemas if s.get("properties", {}).get("kind", {}).get("const") == key]
+        schemas = tagged or [each for s in inner if isinstance(s, dict) for each in opened(s)]
+    return list({name: None for schema in schemas for name in schema.get("properties", {})})
+
+
+def _dotted(keys: Keys) -> str:
+    return ".".join(map(str, keys))

@@ -1,0 +1,145 @@
+"""A study file, resolved at one scale into the plan that a lock freezes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ConfigDict, Field
+
+from prespec.errors import BadInput, unknown
+from prespec.plan.configs import merge
+from prespec.plan.presentation import Presentation
+from prespec.plan.rules import check_plan
+from prespec.plan.schema import Arm, Design, Frozen, Identifiers, Name, Plan, Seeds, check_name
+from prespec.plan.source import Keys, Misplaced, Source
+
+DEFAULT_SCALE = "default"
+
+
+class ArmEntry(Frozen):
+    """An arm. Every key but these five overrides the config."""
+
+    model_config = ConfigDict(extra="allow")
+
+    about: str = Field("", description="What this arm changes or removes.")
+    parent: str | None = Field(None, description="The arm it inherits from and is compared with.")
+    seeds: Seeds | None = Field(None, description="This arm's seeds, if not the study's.")
+    results: Identifiers = Field([], description="Further results required of this arm alone.")
+    unshared: dict[str, str] = Field(
+        {}, description="Keys outside the factor in which it differs on purpose, with reasons."
+    )
+
+
+class StudyFile(Design):
+    """registry/STUDY/study.yaml"""
+
+    arms: dict[Name, ArmEntry | None] = Field(min_length=1)
+    seeds: Seeds = [0]
+    scales: dict[Name, dict[str, Any] | None] = Field(
+        {}, description="Each overrides any of the other keys, and has its own locks."
+    )
+    card: Presentation = Field(default_factory=Presentation, description="Not frozen.")
+    interpretation: str = Field("", description="Prose with ${CLAIM} in it. Not frozen.")
+
+
+@dataclass(frozen=True)
+class Study:
+    """One study at one scale, as its file stands today."""
+
+    plan: Plan
+    card: Presentation
+    interpretation: str
+
+
+def scales_of(source: Source) -> list[str]:
+    scales = source.data.get("scales") or {DEFAULT_SCALE: None}
+    if not isinstance(scales, dict) or not all(isinstance(s, dict | None) for s in scales.values()):
+        raise source.error(("scales",), "expected a mapping from each scale's name to its keys")
+    for scale in scales:
+        try:
+            check_name(scale)
+        except ValueError as error:
+            raise source.error(("scales", scale), str(error)) from None
+    return list(scales)
+
+
+def resolve(source: Source, name: str, scale: str, pools: dict[str, dict[str, Any]]) -> Study:
+    """`pools` holds the workspace's recipes; the plan keeps those that its arms name."""
+    if scale not in scales_of(source):
+        raise BadInput(f"{source.name}: {unknown('scale', scale, scales_of(source))}")
+    overlay = ("scales", scale)
+    written = source.validate(StudyFile, _at_scale(source.data, scale), overlay)
+    try:
+        arms = _resolve_arms(written)
+        streams = {arm.stream for arm in arms.values()}
+        named = {arm.pool for arm in arms.values()}
+        plan = Plan(
+            **{key: getattr(written, key) for key in Design.model_fields if key != "streams"},
+            study=name,
+            scale=scale,
+            arms=arms,
+            streams={key: recipe for key, recipe in written.streams.items() if key in streams},
+            pools={key: pools[key] for key in pools if key in named and not written.source},
+        )
+        if written.streams and not written.source:
+            _check_data_names(arms, pools, written.streams)
+        check_plan(plan)
+    except Misplaced as error:
+        raise source.error(error.keys, str(error), overlay) from None
+    return Study(plan, written.card, written.interpretation)
+
+
+def _at_scale(data: dict[str, Any], scale: str) -> dict[str, Any]:
+    override = (data.get("scales") or {}).get(scale) or {}
+    merged = _without_nulls(merge(data, override), override)
+    return {key: value for key, value in merged.items() if value is not None}
+
+
+def _without_nulls(merged: dict[str, Any], override: dict[str, Any], keys: Keys = ()) -> Any:
+    """A scale's null drops a key, except among settings, where null is a value."""
+    in_arm = keys[:1] == ("arms",) and len(keys) == 2
+    kept = {}
+    for key, value in merged.items():
+        is_setting = (*keys, key) == ("config",) or (in_arm and key not in ArmEntry.model_fields)
+        if key not in override or is_setting:
+            kept[key] = value
+        elif isinstance(override[key], dict):
+            kept[key] = _without_nulls(value, override[key], (*keys, key))
+        elif value is not None:
+            kept[key] = value
+    return kept
+
+
+def _resolve_arms(written: StudyFile) -> dict[str, Arm]:
+    if clash := next((key for key in ArmEntry.model_fields if key in written.config), None):
+        raise Misplaced(("config", clash), "an arm uses this key for itself; choose another name")
+    entries = {name: entry or ArmEntry() for name, entry in written.arms.items()}
+    arms = {}
+    for name, entry in entries.items():
+        lineage = [name]
+        while parent := entries[lineage[-1]].parent:
+            if parent not in entries:
+                raise Misplaced(("arms", lineage[-1], "parent"), unknown("arm", parent, entries))
+            if parent in lineage:
+                raise Misplaced(("arms", name, "parent"), "an arm cannot descend from itself")
+            lineage.append(parent)
+        config = written.config
+        for ancestor in reversed(lineage):
+            config = merge(config, entries[ancestor].model_extra or {})
+        arms[name] = Arm(
+            about=entry.about,
+            parent=entry.parent,
+            seeds=entry.seeds or written.seeds,
+            results=list(dict.fromkeys(written.results + entry.results)),
+            unshared=entry.unshared,
+            config=config,
+        )
+    return arms
+
+
+def _check_data_names(arms: dict[str, Arm], pools: dict[str, Any], streams: dict[str, Any]) -> None:
+    """In a study that declares streams, `pool` and `stream` must name recipes."""
+    for name, arm in arms.items():
+        if arm.pool not in pools:
+            raise Misplaced(("config", "pool"), unknown("pool in params.yaml", arm.pool, pools))
+        if arm.stream not in streams:
+            raise Misplaced(("arms", name, "stream"), unknown("stream", arm.stream, streams))

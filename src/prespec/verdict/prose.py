@@ -1,0 +1,58 @@
+"""Prose that names results, as in "the loss fell to ${long.loss | .2f}", so none is retyped."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from prespec.errors import BadInput
+from prespec.plan.claims import parse_claim
+from prespec.plan.schema import Plan
+from prespec.registry.history import History
+from prespec.verdict.evaluate import Evaluation, evaluate
+
+PLACEHOLDER = re.compile(r"\$\{([^{}|]+)(?:\|([^{}]*))?\}")
+NUMBER_FORMAT = re.compile(r"\+?,?(\.\d{1,2})?[efg%]?")
+
+
+@dataclass(frozen=True)
+class Figure:
+    text: str  # the formatted value, or "missing"
+    evaluation: Evaluation
+
+
+def fill(history: History, prose: str) -> list[str | Figure]:
+    """The author's words and the figures between them, in order."""
+    check_prose(history.plan, prose)
+    parts: list[str | Figure] = []
+    end = 0
+    for found in PLACEHOLDER.finditer(prose):
+        evaluation = evaluate(history, found[1].strip())
+        figure = Figure(show(evaluation.value, (found[2] or "").strip()), evaluation)
+        parts += [prose[end : found.start()], figure]
+        end = found.end()
+    return [*parts, prose[end:]]
+
+
+def check_prose(plan: Plan, prose: str) -> None:
+    for found in PLACEHOLDER.finditer(prose):
+        try:
+            parse_claim(found[1].strip(), plan)
+            if not NUMBER_FORMAT.fullmatch((found[2] or "").strip()):
+                raise BadInput("a format looks like .2f, +.1%, ,.0f or .3g")
+        except BadInput as error:
+            raise BadInput(f"registry/{plan.study}/study.yaml: {found[0]}: {error}") from None
+
+
+def show(value: Any, number_format: str = "") -> str:
+    """A value as people read it: four significant digits unless a format is given."""
+    if value is None:
+        return "missing"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, list):
+        return f"[{', '.join(show(item, number_format) for item in value)}]"
+    if isinstance(value, str):
+        return value
+    if number_format:
+        return format(value, number_format)
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
