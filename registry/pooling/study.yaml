@@ -8,39 +8,39 @@ entry: prespec.studies.pooling.toy:run
 threads: 1
 
 config:
-  states: attention
-  encoder: {vocabulary: 40, width: 64, heads: 4, decay: 0.8, mu: 0.9}
+  encoder:
+    type: toy
+    vocabulary: 40
+    width: 64
+    heads: 4
+    sweeps: {heads: [1, 2, 4, 8, 16], mu: [0, 0.1, 0.2, 0.4], weak_mu: 0.1}
+  states: {type: static}
   protocol: {positions: 6, bags: 10, examples: 2000, penalty: 0.015, floor: 1e-6}
 
-factor: [states, encoder.decay, encoder.mu]
+factor: [states]
 arms:
   static:
     about: The embeddings themselves, with no attention.
-    states: static
   ctx_content:
     about: Attention on content alone, with no bias for position.
     parent: static
-    states: attention
-    encoder: {decay: 0, mu: 0}
+    states: {type: attention, decay: 0, mu: 0}
   ctx_symm:
     about: Adds a bias that knows distance but not direction.
     parent: ctx_content
-    encoder: {decay: 0.8}
+    states: {type: attention, decay: 0.8}
   contextual:
     about: Adds the antisymmetric bias, which knows direction.
     parent: ctx_symm
-    encoder: {mu: 0.9}
-    sweeps: {heads: [1, 2, 4, 8, 16], mu: [0, 0.1, 0.2, 0.4], weak_mu: 0.1}
-    results: [rank_by_heads, before_by_mu, weak_before, weak_adjacent, weak_firsthalf]
-    unshared: {sweeps: The sweeps are further measurements of this arm and change no other result.}
+    states: {type: attention, mu: 0.9}
   poscontrol:
     about: Embeddings scaled by their position, to show that the probes have power.
     parent: static
-    states: scaled
+    states: {type: scaled}
 seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 results:
   [before, adjacent, firsthalf, dispersion, rank, within_bag, cross_context, cross_pair,
-   cross_pair_sorted]
+   cross_pair_sorted, rank_by_heads, before_by_mu, weak_adjacent, weak_firsthalf]
 
 # The source gives the first threshold and states the others in words. Their values are ours.
 references:
@@ -141,9 +141,9 @@ scales:
       read anything more than which noun came first?
     entry: prespec.studies.pooling.pretrained:run
     config:
-      encoder: null
       protocol: {bags: 2, examples: 1000, penalty: 0.005, floor: 1e-4}
-      pretrained:
+      encoder:
+        type: pretrained
         name: sentence-transformers/all-MiniLM-L6-v2
         vocabulary: 40
         nouns:
@@ -152,40 +152,31 @@ scales:
            church, island, paper, train, moon, doctor, forest, glass, market, bridge, army, milk,
            clock, field, village, wall, star, chair, ocean, hand, gold, night, game, film, bank,
            food, land, light, room, box, bed, sun, fish, boat]
-    factor: [states]
+      roles:
+        pairs: 4
+        nouns: [doctor, teacher, farmer, lawyer, soldier, artist, king, child, driver, nurse]
+        verbs:
+          [helped, followed, watched, called, pushed, thanked, visited, blamed, warned, praised,
+           attacked, stopped, loved, hated, trusted, chased, hired, saved, ignored, greeted]
+        constructions:
+          active: the {agent} {verb} the {patient}
+          cleft: it was the {agent} who {verb} the {patient}
+          passive: the {patient} was {verb} by the {agent}
+          object cleft: it was the {patient} who the {agent} {verb}
     arms:
       static: {about: The input embeddings themselves., seeds: [0, 1]}
       ctx_content:
         about: The whole encoder, with every token given the same position.
-        states: positionless
-        encoder: null
+        states: {type: positionless}
         seeds: [0, 1]
       ctx_symm: null
-      contextual:
-        about: The whole encoder.
-        parent: ctx_content
-        states: attention
-        encoder: null
-        sweeps: null
-        roles:
-          pairs: 4
-          nouns: [doctor, teacher, farmer, lawyer, soldier, artist, king, child, driver, nurse]
-          verbs:
-            [helped, followed, watched, called, pushed, thanked, visited, blamed, warned, praised,
-             attacked, stopped, loved, hated, trusted, chased, hired, saved, ignored, greeted]
-          constructions:
-            active: the {agent} {verb} the {patient}
-            cleft: it was the {agent} who {verb} the {patient}
-            passive: the {patient} was {verb} by the {agent}
-            object cleft: it was the {patient} who the {agent} {verb}
-        results:
-          [odd_part, even_part, dispersion_by_layer, cross_context_by_layer, role_within,
-           role_same_order, role_flipped_order]
-        unshared:
-          sweeps: null
-          roles: Roles, reversal and layers are further measurements of this arm.
+      contextual: {about: The whole encoder., parent: ctx_content, states: {type: encoded}}
       poscontrol: {seeds: [0, 1]}
     seeds: [0, 1, 2, 3, 4]
+    results:
+      [before, adjacent, firsthalf, dispersion, rank, within_bag, cross_context, cross_pair,
+       cross_pair_sorted, odd_part, even_part, dispersion_by_layer, cross_context_by_layer,
+       role_within, role_same_order, role_flipped_order]
     references: {rounding: 1e-5}  # the encoder computes in single precision
     gates:
       G4: {voids: [E2, E3]}
@@ -230,8 +221,9 @@ scales:
         (0.19), rank (12.5) and within-bag, cross-context and cross-pair AUCs (1.00, 0.97, 0.49),
         and chose the penalty. None of these is predicted here.
       - >-
-        The predictions were written before any run of this code. The scale was then run once in a
-        scratch workspace, to time it. No prediction or setting changed as a result.
+        The predictions were written and committed before any run of this code. It was then run on
+        seed 100, and once in full in a scratch workspace to time it, so the outcomes were seen
+        before this lock. No prediction or setting changed as a result.
     card:
       headline: >-
         The encoder's mean keeps order (AUC ${contextual.within_bag | .3f}, in
@@ -246,6 +238,7 @@ scales:
           title: Order, layer by layer
           note: Layer 0 is the input to the first block.
           table: layers
+          arms: contextual
           x: layer
           y: [dispersion, cross_context, rank]
           panels: measure
@@ -256,6 +249,7 @@ scales:
             A probe for role would score near 1 everywhere. A probe for which noun comes first
             scores near 0 wherever one construction puts the agent first and the other does not.
           table: roles
+          arms: contextual
           x: tested
           y: fitted
           value: auc
@@ -285,7 +279,6 @@ scales:
   published:
     source: 'Result note "097 pooling-symmetrization"'
     seeds: [0]
-    results: [before, adjacent, firsthalf, dispersion, rank, within_bag, cross_context, cross_pair]
     pilots: []
     card:
       headline: >-
@@ -312,7 +305,6 @@ card:
     cross_pair_sorted: Cross-pair, pairs named in a fixed order
     rank_by_heads: Components at 1, 2, 4, 8 and 16 heads
     before_by_mu: a before b at mu of 0, 0.1, 0.2 and 0.4
-    weak_before: a before b at mu 0.1
     weak_adjacent: a next to b at mu 0.1
     weak_firsthalf: a in first half at mu 0.1
     odd_part: Flips under reversal
@@ -338,6 +330,7 @@ card:
       kind: lines
       title: The strength of the antisymmetric bias
       table: mu
+      arms: contextual
       x: mu
       y: auc
       series: probe
@@ -346,6 +339,7 @@ card:
       kind: lines
       title: Rank against the number of heads
       table: heads
+      arms: contextual
       x: heads
       y: rank
       log_x: true

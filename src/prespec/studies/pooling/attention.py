@@ -11,15 +11,18 @@ from scipy.special import softmax
 
 from prespec.studies.pooling.measures import Encode, Settings
 
-States = Literal["static", "scaled", "attention"]
+
+class States(Settings):
+    type: Literal["static", "scaled", "attention"]
+    decay: float = 0  # the symmetric part of attention's bias, lambda
+    mu: float = 0  # the antisymmetric part
 
 
 class Encoder(Settings):
+    type: Literal["toy"]
     vocabulary: int = Field(ge=1)
     width: int = Field(ge=1)
     heads: int = Field(ge=1)
-    decay: float  # the symmetric part of the bias, lambda
-    mu: float  # the antisymmetric part
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
@@ -52,10 +55,10 @@ def build(encoder: Encoder, states: States, seed: int) -> Encode:
 
     def encode(lines: np.ndarray) -> np.ndarray:
         h = embeddings[lines]  # [N, n, d]
-        if states == "scaled":
+        if states.type == "scaled":
             h = scale_by_position(h)
-        elif states == "attention":
-            bias = relative_bias(lines.shape[1], encoder.decay, encoder.mu)
+        elif states.type == "attention":
+            bias = relative_bias(lines.shape[1], states.decay, states.mu)
             logits = content[lines[:, :, None], lines[:, None, :]].transpose(0, 3, 1, 2)
             attention = softmax(logits + bias, axis=-1)  # [N, H, n, n]
             mixed = (attention @ v[lines].swapaxes(1, 2)).swapaxes(1, 2)  # [N, n, H, d/H]

@@ -9,14 +9,14 @@ import torch
 from prespec.errors import BadInput, PrespecError
 from prespec.studies.pooling.attention import scale_by_position
 
-States = Literal["static", "scaled", "positionless", "attention"]
+Kind = Literal["static", "scaled", "positionless", "encoded"]
 LINES_PER_BATCH = 128
 
 
 class HubEncoder:
     """`static` and `scaled` pool the input embeddings; `positionless` gives every token place 0."""
 
-    def __init__(self, name: str, states: States, device: str) -> None:
+    def __init__(self, name: str, states: Kind, device: str) -> None:
         try:
             import transformers
         except ImportError as error:
@@ -29,7 +29,7 @@ class HubEncoder:
             )
         except (OSError, ValueError) as error:
             raise BadInput(
-                f"pretrained.name: cannot load {name!r}. Give a folder or a Hugging Face model "
+                f"encoder.name: cannot load {name!r}. Give a folder or a Hugging Face model "
                 f"with safetensors weights. {error}"
             ) from error
         encoder = model.get_encoder() if model.config.is_encoder_decoder else model
@@ -37,7 +37,7 @@ class HubEncoder:
         takes_positions = "position_ids" in inspect.signature(encoder.forward).parameters
         if states == "positionless" and not takes_positions:
             raise BadInput(
-                f"pretrained.name: {name!r} takes no position ids, so they cannot be made equal. "
+                f"encoder.name: {name!r} takes no position ids, so they cannot be made equal. "
                 "Drop this arm from the scale."
             )
         marked = self._tokenizer("a", return_special_tokens_mask=True)

@@ -1,21 +1,26 @@
 """The entry for a pretrained encoder: the toy's measures, then reversal, layers and roles."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from prespec.context import Context
 from prespec.errors import BadInput
 from prespec.studies.pooling import measures
-from prespec.studies.pooling.hub import HubEncoder, States
+from prespec.studies.pooling.hub import HubEncoder, Kind
 from prespec.studies.pooling.measures import Protocol, Sample, Settings
 from prespec.studies.pooling.roles import Roles, role_transfer
 
 PoolLayers = Callable[[np.ndarray], np.ndarray]  # lines [N, n] -> [N, layers, d]
 
 
+class States(Settings):
+    type: Kind
+
+
 class Pretrained(Settings):
+    type: Literal["pretrained"]
     name: str
     nouns: list[str]  # bags are drawn from the first `vocabulary` that are a single token
     vocabulary: int
@@ -23,15 +28,15 @@ class Pretrained(Settings):
 
 class Config(Settings):
     states: States
-    pretrained: Pretrained
+    encoder: Pretrained
     protocol: Protocol
-    roles: Roles | None = None  # the arm that has roles also gets reversal and layers
+    roles: Roles
 
 
 def run(config: dict[str, Any], ctx: Context) -> None:
     plan = Config(**config)
-    encoder = HubEncoder(plan.pretrained.name, plan.states, ctx.device)
-    noun_ids = _single_token_nouns(encoder, plan.pretrained)
+    encoder = HubEncoder(plan.encoder.name, plan.states.type, ctx.device)
+    noun_ids = _single_token_nouns(encoder, plan.encoder)
     sample = measures.draw_sample(len(noun_ids), plan.protocol, ctx.seed)
     seen: dict[bytes, np.ndarray] = {}
 
@@ -41,10 +46,9 @@ def run(config: dict[str, Any], ctx: Context) -> None:
         return seen[key]
 
     ctx.result(**measures.measure(lambda lines: pool_layers(lines)[:, -1], sample, plan.protocol))
-    if plan.roles:
-        _reversal(pool_layers, sample, plan.protocol, ctx)
-        _layers(pool_layers, sample, plan.protocol, ctx)
-        _roles(encoder, plan.roles, plan.protocol, ctx)
+    _reversal(pool_layers, sample, plan.protocol, ctx)
+    _layers(pool_layers, sample, plan.protocol, ctx)
+    _roles(encoder, plan.roles, plan.protocol, ctx)
 
 
 def _single_token_nouns(encoder: HubEncoder, pretrained: Pretrained) -> np.ndarray:
@@ -52,8 +56,8 @@ def _single_token_nouns(encoder: HubEncoder, pretrained: Pretrained) -> np.ndarr
     ids = list(dict.fromkeys(tokens[0] for tokens in spelt if len(tokens) == 1))
     if len(ids) < pretrained.vocabulary:
         raise BadInput(
-            f"pretrained.nouns: expected {pretrained.vocabulary} that {pretrained.name!r} spells "
-            f"as one token, and found {len(ids)}. Add nouns or lower pretrained.vocabulary."
+            f"encoder.nouns: expected {pretrained.vocabulary} that {pretrained.name!r} spells "
+            f"as one token, and found {len(ids)}. Add nouns or lower encoder.vocabulary."
         )
     return np.array(ids[: pretrained.vocabulary])
 

@@ -14,48 +14,46 @@ class Sweeps(Settings):
     weak_mu: float  # where the channel is only partly read
 
 
+class SweptEncoder(Encoder):
+    sweeps: Sweeps
+
+
 class Config(Settings):
+    encoder: SweptEncoder
     states: States
-    encoder: Encoder
     protocol: Protocol
-    sweeps: Sweeps | None = None
 
 
 def run(config: dict[str, Any], ctx: Context) -> None:
+    """Each sweep varies one setting of the arm, on the same weights and the same lines."""
     plan = Config(**config)
     sample = measures.draw_sample(plan.encoder.vocabulary, plan.protocol, ctx.seed)
     encode = build(plan.encoder, plan.states, ctx.seed)
     ctx.result(**measures.measure(encode, sample, plan.protocol))
-    if plan.sweeps:
-        _sweep(plan, plan.sweeps, sample, ctx)
+    _sweep_heads(plan, sample, ctx)
+    _sweep_mu(plan, sample, ctx)
 
 
-def _sweep(plan: Config, sweeps: Sweeps, sample: Sample, ctx: Context) -> None:
-    """Vary one setting at a time, on the same weights and the same lines."""
+def _sweep_heads(plan: Config, sample: Sample, ctx: Context) -> None:
+    rows = []
+    for heads in plan.encoder.sweeps.heads:
+        encoder = SweptEncoder(**plan.encoder.model_dump() | {"heads": heads})
+        shuffled = measures.shuffle_bags(build(encoder, plan.states, ctx.seed), sample)
+        rows.append({"heads": heads, "rank": measures.mean_rank(shuffled, plan.protocol)})
+    ctx.table("heads", rows)
+    ctx.result(rank_by_heads=[row["rank"] for row in rows])
 
-    def variant(**change: float) -> measures.Encode:
-        return build(Encoder(**plan.encoder.model_dump() | change), plan.states, ctx.seed)
 
-    ranks = [
-        measures.mean_rank(measures.shuffle_bags(variant(heads=heads), sample), plan.protocol)
-        for heads in sweeps.heads
-    ]
-    lines = sample.bags[0][sample.orderings]
-    readings = [
-        measures.read_order(variant(mu=mu)(lines), sample, plan.protocol) for mu in sweeps.mu
-    ]
-    weak = measures.read_order(variant(mu=sweeps.weak_mu)(lines), sample, plan.protocol)
+def _sweep_mu(plan: Config, sample: Sample, ctx: Context) -> None:
+    sweeps, lines = plan.encoder.sweeps, sample.bags[0][sample.orderings]
+    aucs = {}
+    for mu in sorted({*sweeps.mu, sweeps.weak_mu}):
+        encode = build(plan.encoder, plan.states.model_copy(update={"mu": mu}), ctx.seed)
+        aucs[mu] = measures.read_order(encode(lines), sample, plan.protocol)
+    rows = [{"mu": mu, "probe": name, "auc": auc} for mu in aucs for name, auc in aucs[mu].items()]
+    ctx.table("mu", rows)
     ctx.result(
-        rank_by_heads=ranks,
-        before_by_mu=[aucs["before"] for aucs in readings],
-        **{f"weak_{probe}": auc for probe, auc in weak.items()},
-    )
-    ctx.table("heads", ({"heads": h, "rank": r} for h, r in zip(sweeps.heads, ranks, strict=True)))
-    ctx.table(
-        "mu",
-        (
-            {"mu": mu, "probe": probe, "auc": auc}
-            for mu, aucs in zip(sweeps.mu, readings, strict=True)
-            for probe, auc in aucs.items()
-        ),
+        before_by_mu=[aucs[mu]["before"] for mu in sweeps.mu],
+        weak_adjacent=aucs[sweeps.weak_mu]["adjacent"],
+        weak_firsthalf=aucs[sweeps.weak_mu]["firsthalf"],
     )
