@@ -84,8 +84,8 @@ def select(pool: Pool, recipe: StreamRecipe) -> Items:
     for split, found, needed in needs:
         if found < needed:
             raise BadInput(
-                f"pool {pool.path.name!r} is too small: its {split} split has {found:,} {unit}, and "
-                f"the stream needs {needed:,}. Add text, or change `subset`, `block` or the lengths."
+                f"pool {pool.path.name!r} is too small: its {split} split has {found:,} {unit}; "
+                f"the stream needs {needed:,}. Add text, or change `subset` or the items' length."
             )
     if recipe.subset is None:
         return items

@@ -73,7 +73,7 @@ class Split:
         return (len(self.tokens) - 1) // block
 
     def blocks(self, indices: np.ndarray, block: int) -> np.ndarray:
-        """[len(indices), block + 1]: inputs are all but the last column, targets all but the first."""
+        """[len(indices), block + 1]: the inputs are `[:, :-1]` and the targets `[:, 1:]`."""
         starts = np.asarray(indices, np.int64)[:, None] * block
         return self.tokens.take(starts + np.arange(block + 1)).astype(np.int64)
 

@@ -134,9 +134,10 @@ class Stream:
         """Refuse a budget that the stream cannot fill."""
         if items > len(self):
             unit = f"blocks of {self.block} tokens" if self.block else "sentences"
+            passes = -(-items // self.items)
             raise BadInput(
                 f"the budget needs {items:,} {unit}, but stream {self.path.name!r} has "
-                f"{len(self):,}. Lower the budget, add text or set `passes: {-(-items // self.items)}`."
+                f"{len(self):,}. Lower the budget, add text or set `passes: {passes}`."
             )
 
     def blocks(self, pool: Pool, start: int, stop: int) -> np.ndarray:
