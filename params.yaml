@@ -7,3 +7,5 @@ jobs: null # runs at a time; null keeps every core busy
 pools:
   sotu: {corpus: sotu, drop_duplicates: true, vocab_size: 2048}
   sotu-smoke: {corpus: sotu, drop_duplicates: true, vocab_size: 512, keep_every: 12, validation: 0.15}
+  openwebtext: # about two billion tokens
+    {corpus: "hf:Skylion007/openwebtext", tokenizer: openai-community/gpt2, max_documents: 1800000, validation: 0.001}

@@ -52,17 +52,17 @@ class GPT(nn.Module):
                 nn.init.zeros_(module.bias)
 
     def hidden_states(self, tokens: Tensor) -> list[Tensor]:
-        """The embedding, then each block's output, the last after the final norm: [B, T, d]."""
+        """The embedding, then each block's output: [B, T, d]. None has had the final norm."""
         length = tokens.shape[1]
         if length > self.context:
             raise ValueError(f"this model reads at most {self.context} tokens, found {length}")
         states = [self.embedding(tokens) + self.positions.weight[:length]]
         for block in self.blocks:
             states.append(block(states[-1]))
-        return [*states[:-1], self.final_norm(states[-1])]
+        return states
 
     def features(self, tokens: Tensor) -> Tensor:
-        return self.hidden_states(tokens)[-1]
+        return self.final_norm(self.hidden_states(tokens)[-1])
 
     def readout_weights(self) -> tuple[Tensor, None]:
         return self.embedding.weight, None

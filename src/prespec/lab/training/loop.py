@@ -87,7 +87,7 @@ class _Loop:
     ) -> None:
         self.model, self.task, self.settings, self.ctx = model, task, settings, ctx
         self.probes, self.ranks, self.rows = probes, ranks, rows
-        self.steps = math.ceil(rows / (settings.batch * settings.accumulate))
+        self.steps = settings.steps(task)
         self.evaluation_steps = settings.evaluation_steps(self.steps)
         self.stepper = Stepper(model, task, settings, ranks)
         plan = settings.model_dump_json(exclude={"checkpoint_seconds"})

@@ -55,7 +55,7 @@ def save_model(
     task: str,
     validation: Tensor | None = None,
 ) -> None:
-    """Leave in `ctx.dir` all that `load_model` needs, and the tokens that the model was scored on."""
+    """Leave in `ctx.dir` all that `load_model` needs, and the tokens that were scored."""
     module = type(model).__module__
     description = {
         "class": f"{module}:{type(model).__qualname__}",

@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from prespec.errors import BadInput, unknown
+from prespec.lab.training.task import Task
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Beta = Annotated[float, Field(ge=0, lt=1)]
@@ -57,6 +58,9 @@ class TrainSettings(Settings):
     checkpoint_seconds: NonNegativeFloat = 30.0
     mixed_precision: bool = True  # CUDA only: bf16 autocast. Products use TF32 either way
     compile: bool = False  # CUDA only
+
+    def steps(self, task: Task) -> int:
+        return math.ceil(task.rows(self.tokens) / (self.batch * self.accumulate))
 
     def learning_rate(self, step: int, steps: int) -> float:
         """A linear rise, a plateau (wsd only), then half a cosine. `step` counts from 0."""

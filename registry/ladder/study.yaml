@@ -1,0 +1,398 @@
+# The keys above `scales` hold the published design. Each scale says how it differs.
+title: What does each mechanism of a Fock language model buy?
+question: >-
+  A Fock model treats each token as a particle and each layer as one step of its damped motion.
+  The ladder removes one mechanism at a time and trains every arm on the same tokens, so that each
+  gap in perplexity prices one mechanism. Do the prices stand above the noise between seeds, and do
+  they survive letting gradients reach earlier tokens?
+entry: prespec.studies.ladder:run
+threads: 1
+
+config:
+  pool: openwebtext
+  stream: shuffled
+  model: {type: fock, exchange: attention, reverse_channel: true, gradients: detached}
+  train:
+    tokens: 532480000
+    batch: 16
+    accumulate: 2
+    lr: 1.2e-3
+    schedule: wsd
+    clip: groups
+    evaluations: 65
+    mixed_precision: false
+  validation_blocks: 640
+  audits: [0.25, 0.5, 0.75]
+streams:
+  shuffled: {block: 512, order: shuffled, seed: 1}
+
+factor: [model.exchange, model.reverse_channel, model.gradients]
+seeds: [0, 1, 2]
+arms:
+  gpt2-matched:
+    about: Removes nothing. It is the reference, a GPT-2 of the same width on the same tokens.
+    model: {type: gpt, context: 512, width: 384, layers: 8, heads: 6}
+    train: {clip: 1.0}
+    unshared:
+      model: It is another architecture, matched in width but not in depth or parameters.
+      train.lr: Each architecture has its own learning rate.
+      train.clip: The clipping groups name parts of the Fock model.
+  attention:
+    about: Removes the transformer. It is the whole Fock model, with attention as its exchange field.
+  attention_potential:
+    about: Removes the non-conservative form of the exchange field, and keeps a conservative one.
+    parent: attention
+    model: {exchange: attention_potential}
+  none:
+    about: Removes the exchange field.
+    parent: attention_potential
+    model: {exchange: none}
+  none-norc:
+    about: Removes the reverse channel, the path from the registers to the tokens.
+    parent: none
+    model: {reverse_channel: false}
+  attention-live:
+    about: Removes from `attention` the stops that keep gradients from earlier tokens.
+    parent: attention
+    model: {gradients: live}
+  attention_potential-live:
+    about: Removes from `attention_potential` the stops that keep gradients from earlier tokens.
+    parent: attention_potential
+    model: {gradients: live}
+  none-live:
+    about: Removes from `none` the stops that keep gradients from earlier tokens.
+    parent: none
+    model: {gradients: live}
+  none-norc-live:
+    about: Removes from `none-norc` the stops that keep gradients from earlier tokens.
+    parent: none-norc
+    model: {gradients: live}
+
+results:
+  [ppl, final_ppl, best_ppl, parameters, tokens, audit, unigram_ppl, bigram_ppl, digest, validation_digest]
+files: [model.safetensors, config.json, tokenizer.json, validation.safetensors]
+curves: [loss, val_loss, val_ppl]
+
+gates:
+  G1:
+    says: Every run trained on the same blocks, equally often, and was scored on the same ones.
+    check: same(arms.tokens) and same(arms.digest) and same(arms.validation_digest)
+    voids: &published_claims [F1, F2, F3, F4]
+  G2:
+    says: No prediction of any model depended on a later token, during training or after it.
+    check: arm.audit == "CLEAN"
+    voids: *published_claims
+
+forecasts:
+  F1: {of: gpt2_matched.ppl, point: 49.5, band: [49.0, 50.0], origin: transcribed}
+  F2: {of: attention.ppl, point: 63, band: [59, 68], origin: transcribed}
+  F3:
+    of: attention_potential.ppl
+    point: 66
+    band: [62, 72]
+    says: It replaced 78 (75 to 82) before the published run.
+    origin: transcribed
+  F4: {of: none_norc.ppl, point: 105, band: [85, 140], origin: transcribed}
+
+ranking: {result: ppl, order: [gpt2-matched, attention, attention_potential, none, none-norc]}
+gaps:
+  - &transformer
+    {from: gpt2-matched, to: attention, result: ppl, prices: what a transformer has beyond this architecture}
+  - &conservativity {from: attention, to: attention_potential, result: ppl, prices: conservativity}
+  - &potential {from: attention_potential, to: none, result: ppl, prices: the conservative exchange field}
+  - &registers {from: none, to: none-norc, result: ppl, prices: the register mechanism}
+  - &exchange {from: attention, to: none, result: ppl, prices: the non-conservative exchange field}
+  - {from: attention-live, to: attention_potential-live, result: ppl, prices: "conservativity, with live gradients"}
+  - &potential_live
+    {from: attention_potential-live, to: none-live, result: ppl, prices: "the conservative exchange field, with live gradients"}
+  - &registers_live
+    {from: none-live, to: none-norc-live, result: ppl, prices: "the register mechanism, with live gradients"}
+  - {from: attention-live, to: attention, result: ppl, prices: live gradients in the whole model}
+  - &live_potential
+    {from: attention_potential-live, to: attention_potential, result: ppl, prices: live gradients with a conservative field}
+  - &live_none {from: none-live, to: none, result: ppl, prices: live gradients with no exchange field}
+  - &live_norc
+    {from: none-norc-live, to: none-norc, result: ppl, prices: live gradients with no field and no reverse channel}
+ablations:
+  reverse_channel: {arm: none, result: final_ppl, without: none-norc}
+  exchange_field: {arm: attention, result: final_ppl, without: none}
+
+card:
+  columns:
+    ppl: {label: Settled perplexity, digits: 2}
+    final_ppl: {label: Final perplexity, digits: 2}
+    best_ppl: {label: Best perplexity, digits: 2}
+    parameters: {label: Parameters, digits: 0}
+    audit: Leak audit
+  labels:
+    loss: Training loss (nats)
+    val_loss: Validation loss (nats)
+    val_ppl: Validation perplexity
+    tokens: Training tokens
+    unigram_ppl: Unigram perplexity
+    bigram_ppl: Bigram perplexity
+    digest: Digest of the training blocks
+    validation_digest: Digest of the validation blocks
+  beside: published
+  perplexity: true
+  budget: tokens
+  floors: &floors
+    Unigram model: mean(arms.unigram_ppl)
+    Bigram model: mean(arms.bigram_ppl)
+  figures:
+    ladder:
+      kind: bars
+      title: Settled perplexity
+      note: >-
+        Lower is better. A bar is the mean over seeds and a dot is one seed. The line is a
+        Kneser-Ney bigram model, counted from the whole training split.
+      y: ppl
+      marks: {Bigram model: mean(arms.bigram_ppl)}
+    loss:
+      kind: curves
+      title: Loss during training
+      note: Cross-entropy alone, without the Fock model's penalties. Shading spans the seeds.
+      y: [loss, val_loss]
+      panels: measure
+      on_model_cards: true
+  limits:
+    - >-
+      The Fock arms have two layers, and GPT-2 is matched to them in width only. Their ratio is for
+      orientation and is no claim about efficiency.
+    - One corpus. How the mechanisms share the work may be a property of the text.
+  citation: |
+    @techreport{Gueorguiev2026SemanticSimulation,
+      author = {Gueorguiev, Dimitar P.},
+      title  = {Semantic Simulation: A Prescriptive Lagrangian Framework for Semantic Inference},
+      year   = {2026}
+    }
+  model:
+    summary: >-
+      One arm of a mechanism ladder: language models that differ by one mechanism each and are
+      trained on the same tokens, so that each gap between them prices one mechanism.
+    intended_use: >-
+      Research on what each mechanism contributes, and checking the figures on this card. The models
+      are small and untuned for any task, and they repeat the biases of their text. Do not use their
+      output as information.
+    data: OpenWebText, split by document and tokenised with GPT-2's tokenizer.
+    equation: >-
+      m\,\ddot h = -\nabla V_\theta(h) + F_\phi(h) + F_x(h) + F_{\mathrm{rc}}(h, r) - \gamma m\,\dot h
+    sections:
+      What the ladder measures: >-
+        In every arm but `gpt2-matched`, a token is a particle with state h and a mass m that grows
+        with its rarity, and a layer is one step of this equation. The first term pulls the particle
+        into Gaussian wells placed by its context. The second is a pair force from a few routed
+        earlier tokens. The third is the exchange field, which `attention_potential` makes
+        conservative and `none` removes. The fourth is the reverse channel from a bank of registers
+        r, which `none-norc` removes too. The last is friction. Settled perplexity is the mean of
+        the last three evaluations, not the best one.
+      Detached and live gradients: >-
+        The published arms stop gradients at the tokens that a force comes from, so earlier tokens
+        never learn to be useful to later ones through it. The `-live` arms have the same forward
+        pass without the stops. The author later trained such arms, found that this one switch
+        overturns two of the published prices, conservativity and the register mechanism, and
+        withdrew both.
+    caveats:
+      - >-
+        Switching a mechanism off in a trained model measures how much that model leans on it, not
+        what it is worth. Only arms trained without a mechanism enter the ladder.
+      - >-
+        Every Fock arm reads its context through attention with a distance bias, so `none` is not
+        free of attention.
+    license: apache-2.0
+    language: en
+    tags: [fock-parflm, mechanism-ladder, pre-registered]
+
+scales:
+  laptop:
+    config:
+      pool: sotu
+      model: &small_fock
+        context: 64
+        width: 48
+        channel_key_width: 8
+        wells: 4
+        well_rank: 2
+        exact_modes: 4
+        sources: 4
+        router_hidden: 8
+        type_width: 8
+        angle_width: 8
+        pair_hidden: 8
+        exchange_heads: 4
+        exchange_head_width: 12
+        registers: 4
+        register_key_width: 8
+        destruction_hidden: 8
+      train:
+        tokens: 819200
+        accumulate: 1
+        lr: 6e-3
+        evaluations: [0.1, 0.2, 0.4, 0.6, 0.8, 0.97, 0.985, 1]
+      validation_blocks: 256
+      audits: [0.5]
+    streams:
+      shuffled: {block: 64}
+    arms:
+      gpt2-matched:
+        model: &small_gpt {context: 64, width: 48, layers: 4, heads: 4}
+        train: {lr: 3e-3}
+    groups:
+      detached: [attention, attention_potential, none, none-norc]
+      live: [attention-live, attention_potential-live, none-live, none-norc-live]
+    seed_band: {ppl: 0.5}
+    gates:
+      G1: {voids: &own_claims [P1, P2, P3, P4, P5, P6, P7, P8, P9]}
+      G2: {voids: *own_claims}
+      G3:
+        says: The whole Fock model learned, reaching a quarter of the unigram perplexity.
+        check: attention.ppl < attention.unigram_ppl / 4
+    forecasts: &no_forecasts {F1: null, F2: null, F3: null, F4: null}
+    predictions:
+      P1:
+        p: 0.15
+        says: GPT-2, at its own best rate, beats the whole Fock model, as it did when published.
+        claim: gpt2_matched.ppl < attention.ppl
+        author: &model model-written
+      P2:
+        p: 0.72
+        says: The four detached Fock arms lie within 3% of each other.
+        claim: max(detached.ppl) < 1.03 * min(detached.ppl)
+        author: *model
+      P3:
+        p: 0.72
+        says: Removing the non-conservative exchange field raises perplexity.
+        claim: none.ppl > attention.ppl
+        author: *model
+      P4:
+        p: 0.45
+        says: The published inversion returns, and a conservative field is worse than no field.
+        claim: attention_potential.ppl > none.ppl
+        author: *model
+      P5:
+        p: 0.08
+        says: The register mechanism is worth more than 5%.
+        claim: none_norc.ppl > 1.05 * none.ppl
+        author: *model
+      P6:
+        p: 0.62
+        says: Live gradients lower the perplexity of all four Fock arms.
+        claim: all(live.ppl < detached.ppl)
+        author: *model
+      P7:
+        p: 0.55
+        says: Live gradients lower the price of the register mechanism.
+        claim: none_norc_live.ppl / none_live.ppl < none_norc.ppl / none.ppl
+        author: *model
+      P8:
+        p: 0.55
+        says: On average, the gradient convention matters more than the two mechanisms together.
+        claim: abs(mean(detached.ppl) - mean(live.ppl)) > abs(none_norc.ppl - attention.ppl)
+        author: *model
+      P9:
+        p: 0.2
+        says: The best Fock arm beats a bigram model that was counted from the whole training split.
+        claim: min(min(detached.ppl), min(live.ppl)) < mean(arms.bigram_ppl)
+        author: *model
+    pilots: []
+    card:
+      headline: >-
+        After ${attention.tokens | ,.0f} tokens the whole Fock model settles at a perplexity of
+        ${attention.ppl | .1f} and GPT-2 at ${gpt2_matched.ppl | .1f}. The four detached Fock arms
+        span ${min(detached.ppl) | .1f} to ${max(detached.ppl) | .1f}, and the four live ones
+        ${min(live.ppl) | .1f} to ${max(live.ppl) | .1f}.
+      limits:
+        - >-
+          These models have an eighth of the published width and see under a five-hundredth of the
+          published tokens, from another corpus. The ladder can repeat a pattern, never a number.
+        - >-
+          So early in training a model earns most of its score from the previous token or two, as the
+          bigram floor shows. Mechanisms for longer context have little room to pay.
+        - >-
+          The Fock readout starts from the unigram counts and is untied, as published. GPT-2's starts
+          from nothing and is tied, which costs it more on a short budget than on a long one.
+        - >-
+          The rate was searched for `gpt2-matched` and `attention` only. The other Fock arms take
+          that of `attention`.
+        - The Fock arms have two layers and GPT-2 has four. They are matched in width only.
+      model:
+        data: &sotu >-
+          State of the Union addresses (public domain, from the American Presidency Project), without
+          stage directions or duplicate sentences, split by speech. The tokenizer is a BPE trained on
+          the training split.
+
+  smoke:
+    config:
+      pool: sotu-smoke
+      model: *small_fock
+      train: {tokens: 3072, batch: 8, accumulate: 1, lr: 6e-3, evaluations: 3}
+      validation_blocks: 16
+      audits: []
+    streams:
+      shuffled: {block: 16}
+    seeds: [0]
+    arms:
+      gpt2-matched: {model: *small_gpt}
+      attention-live: null
+      attention_potential-live: null
+      none-live: null
+      none-norc-live: null
+    gates: {G1: {voids: []}, G2: {voids: []}}
+    forecasts: *no_forecasts
+    gaps: [*transformer, *conservativity, *potential, *registers, *exchange]
+    card:
+      limits: [This scale tests the wiring in seconds. Its figures mean nothing.]
+      model: {data: *sotu}
+
+  paper:
+    arms:
+      gpt2-matched:
+        train: {lr: 6e-4, schedule: cosine, warmup: 0.061538, final_lr: 0.1, weight_decay: 0.1}
+        unshared:
+          train.schedule: &recipe The published GPT-2 arm kept the usual GPT-2 recipe.
+          train.warmup: *recipe
+          train.final_lr: *recipe
+          train.weight_decay: *recipe
+
+  published:
+    source: >-
+      D. P. Gueorguiev, the model cards of the SemSimula mechanism ladder (OpenWebText, d=384, L=2),
+      2026-09-27. The live arms are from the later notes in github.com/dimitarpg13/semsimula-paper.
+    seeds: [0]
+    results: [ppl]
+    files: []
+    curves: []
+    arms:
+      gpt2-matched:
+        train: {lr: 6e-4, schedule: cosine}
+        unshared: {train.schedule: *recipe}
+      attention-live: null
+    gates: {G1: null, G2: null}
+    gaps:
+      [*transformer, *conservativity, *potential, *registers, *exchange,
+       *potential_live, *registers_live, *live_potential, *live_none, *live_norc]
+    ablations:
+      reverse_channel:
+        result: ppl
+        says: >-
+          The author scored the ablation on other batches, where the intact model read 66.22, so the
+          published factor of 3.75 is a little above the one derived here.
+      exchange_field: null
+    card:
+      headline: >-
+        As first published, conservativity cost
+        ${attention_potential.ppl / attention.ppl - 1 | .1%} in perplexity and losing the registers
+        ${none_norc.ppl / none.ppl - 1 | .1%}. With live gradients the conservative field beats the
+        non-conservative one, and losing the registers costs
+        ${none_norc_live.ppl / none_live.ppl - 1 | .1%}.
+      beside: ""
+      columns: {audit: null}
+      floors: null
+      figures: {ladder: {marks: null, note: Lower is better. Each arm is one run.}, loss: null}
+      limits:
+        - Each arm is one seed, and every evaluation drew new validation windows.
+        - No live `attention` arm was reported, so conservativity has no one-switch price with live gradients.
+        - The Fock arms have two layers and GPT-2 has eight. They are matched in width only.
+        - >-
+          The parameter counts of `gpt2-matched` and `none-norc` are derived from the architecture;
+          the author rounds them.
