@@ -1,0 +1,175 @@
+"""Counted models in the MLflow Model Registry: a name for each arm, a version for each seed."""
+
+import tempfile
+import warnings
+from pathlib import Path
+
+from filelock import FileLock
+from mlflow import MlflowClient, pyfunc
+from mlflow.entities import LoggedModelOutput
+from mlflow.entities.model_registry import ModelVersion
+from mlflow.exceptions import MlflowException
+from mlflow.models import Model, ModelSignature
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+from mlflow.types.schema import Array, DataType
+
+from prespec.plan.schema import Plan
+from prespec.plan.workspace import Workspace
+from prespec.registry.formats import ModelInfo, Record
+from prespec.registry.history import load_history
+from prespec.running.bundle import TEXT_CLASSES, copy_run_files, model_code
+
+SCRIPT = Path(__file__).with_name("pyfunc.py")
+MODEL_FILES = ("config.json", "model.safetensors", "tokenizer.json", "validation.safetensors")
+SHORT_DESCRIPTION = 5000  # characters: all that a store other than SQLite keeps
+
+TEXTS = Schema([ColSpec("string")])
+SIGNATURES = {
+    "language-model": ModelSignature(
+        TEXTS,
+        Schema(
+            [
+                ColSpec("long", "tokens"),
+                ColSpec("double", "nats"),
+                ColSpec("double", "perplexity"),
+                ColSpec("string", "continuation"),
+            ]
+        ),
+        ParamSchema(
+            [
+                ParamSpec("tokens", "long", 32),
+                ParamSpec("temperature", "double", 0.0),
+                ParamSpec("seed", "long", 0),
+            ]
+        ),
+    ),
+    "autoencoder": ModelSignature(
+        TEXTS,
+        Schema(
+            [ColSpec(Array(Array(DataType.double)), "codes"), ColSpec("string", "reconstruction")]
+        ),
+    ),
+}
+
+
+def model_name(study: str, scale: str, arm: str) -> str:
+    return f"{study}.{scale}.{arm}"
+
+
+def register(
+    client: MlflowClient,
+    workspace: Workspace,
+    plan: Plan,
+    record: Record,
+    run_id: str,
+    folder: Path,
+) -> None:
+    """Give a sealed run's model a version, unless it or the run that it replicates has one.
+
+    `folder` holds the run's files. A replication stands in only until the counted weights arrive.
+    """
+    if not (record.model and record.model.task in SIGNATURES and record.status == "complete"):
+        return
+    history = load_history(workspace, plan.study, plan.scale)
+    counted, role = history.original(record), history.role(record)
+    files = [name for name in MODEL_FILES if name in record.files]
+    are_here = "tokenizer.json" in files and all((folder / name).exists() for name in files)
+    if not (counted and role in ("counted", "replication") and are_here):
+        return
+    name, scale = model_name(plan.study, plan.scale, record.subject), history.folder
+    lock = history.locks[history.position[record.lock]]
+    tags = {
+        "prespec.seed": str(record.seed),
+        "prespec.weights": role,
+        "prespec.weights_sha256": record.files["model.safetensors"].sha256,
+        "prespec.counted_run": counted.id,
+        "prespec.record": (scale / record.path).relative_to(workspace.root).as_posix(),
+        "prespec.lock": (scale / lock.path).relative_to(workspace.root).as_posix(),
+        "prespec.lock_digest": lock.digest,
+    }
+    with FileLock(workspace.root / ".prespec" / "locks" / f"model.{name}"):
+        version = _existing(client, name, tags)
+        if version is None:
+            with tempfile.TemporaryDirectory() as scratch:
+                copy_run_files(record, files, folder, Path(scratch, "model"))
+                saved = _save(record, record.model, workspace.root, Path(scratch))
+                version = _add_version(client, name, run_id, saved, tags)
+        client.set_registered_model_alias(name, f"seed-{record.seed}", version.version)
+
+
+def describe(client: MlflowClient, workspace: Workspace, study: str, scale: str) -> None:
+    """Make each arm's card, as it stands in cards/, the description of its registered model."""
+    prefix = model_name(study, scale, "")
+    token = None
+    while True:
+        page = client.search_registered_models(f"name LIKE '{prefix}%'", page_token=token)
+        for model in page:
+            arm = model.name.removeprefix(prefix)
+            card = workspace.root / "cards" / study / scale / f"{arm}.md"
+            if card.is_file() and model.description != (text := _body(card)):
+                try:
+                    client.update_registered_model(model.name, text)
+                except MlflowException:
+                    note = f"\n\nThe card goes on in cards/{study}/{scale}/{card.name}."
+                    short = text[: SHORT_DESCRIPTION - len(note)] + note
+                    client.update_registered_model(model.name, short)
+        if not (token := page.token):
+            return
+
+
+def _body(card: Path) -> str:
+    """Without the front matter, which only a model hub reads."""
+    text = card.read_text(encoding="utf-8")
+    return text.partition("\n---\n")[2].lstrip() if text.startswith("---\n") else text
+
+
+def _existing(client: MlflowClient, name: str, tags: dict[str, str]) -> ModelVersion | None:
+    same_run = f"name = '{name}' AND tags.`prespec.counted_run` = '{tags['prespec.counted_run']}'"
+    versions = client.search_model_versions(same_run, order_by=["version_number DESC"])
+    key, is_stand_in = "prespec.weights_sha256", tags["prespec.weights"] == "replication"
+    return next((v for v in versions if is_stand_in or v.tags[key] == tags[key]), None)
+
+
+def _save(record: Record, model: ModelInfo, root: Path, scratch: Path) -> Path:
+    """Write an MLflow model. Given a signature and requirements, MLflow does not load it."""
+    code = model_code(model, root)
+    code.write(scratch / "code")
+    with warnings.catch_warnings(action="ignore"):  # advice on type hints and input examples
+        pyfunc.save_model(
+            scratch / "saved",
+            python_model=SCRIPT,
+            artifacts={"model": str(scratch / "model")},
+            code_paths=[str(path) for path in (scratch / "code").iterdir()],
+            model_config={"task": model.task, "class": TEXT_CLASSES[model.task]},
+            signature=SIGNATURES[model.task],
+            input_example=["We will meet this challenge."],
+            pip_requirements=code.requirements(record),
+        )
+    return scratch / "saved"
+
+
+def _add_version(
+    client: MlflowClient, name: str, run_id: str, saved: Path, tags: dict[str, str]
+) -> ModelVersion:
+    experiment_id = client.get_run(run_id).info.experiment_id
+    logged = client.create_logged_model(experiment_id, name.rpartition(".")[2], run_id, tags)
+    description = Model.load(saved)
+    description.run_id, description.model_id = run_id, logged.model_id
+    description.save(saved / "MLmodel")
+    client.log_model_artifacts(logged.model_id, str(saved))
+    client.finalize_logged_model(logged.model_id, "READY")
+    client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])
+    if not client.search_registered_models(f"name = '{name}'"):
+        client.create_registered_model(name)
+    whose = "the counted run" if tags["prespec.weights"] == "counted" else "a replication"
+    return client.create_model_version(
+        name,
+        logged.artifact_location,
+        run_id,
+        tags,
+        description=(
+            f"Seed {tags['prespec.seed']}, with the weights of {whose}. "
+            f"Record: `{tags['prespec.record']}`. Lock: `{tags['prespec.lock']}`."
+        ),
+        model_id=logged.model_id,
+    )
