@@ -111,9 +111,10 @@ class Oracle(nn.Module):
         s, w = self.s, self.w
         K, R, D = s.wells, s.well_rank, s.width
         z = (xi + w["wells.depth_code"][layer]).flatten(2)
-        sizes = [K * D, K * D, K * R * D, K]
-        maps = zip(w["wells.weight"].split(sizes), w["wells.bias"].split(sizes), strict=True)
-        mu, a, factor, weight = (F.linear(z, *linear) for linear in maps)
+        sizes = [K * D, K * D, K * R * D]
+        maps = zip(w["wells.shape"].split(sizes), w["wells.shape_bias"].split(sizes), strict=True)
+        mu, a, factor = (F.linear(z, *linear) for linear in maps)
+        weight = F.linear(z, w["wells.weight"], w["wells.weight_bias"])
         a = (F.softplus(a) + 1e-4).clamp(max=2 / D)
         factor = factor.unflatten(-1, (K, R, D))
         norm = torch.linalg.matrix_norm(factor, keepdim=True).clamp(min=1e-12)

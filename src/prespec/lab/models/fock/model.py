@@ -64,7 +64,7 @@ class Fock(nn.Module):
         penalty = s.decay_barrier * self.channels.barrier()
         penalty = penalty + s.repulsion * torch.stack([bank.overlap() for bank in banks]).mean()
         if s.potential_penalty:
-            potential = self.wells(self.channels(h.detach()), s.layers - 1).potential(h)
+            potential = self.wells(self.channels(h.detach()), s.layers - 1).feel(h).potential
             penalty = penalty + s.potential_penalty * potential.square().mean()
         return h, penalty
 
@@ -126,15 +126,15 @@ class Fock(nn.Module):
 
     def clip_groups(self) -> list[tuple[list[nn.Parameter], float, bool]]:
         """Parameters, the limit on their gradient's norm, and whether it holds per micro-batch."""
-        creation = self.creation
+        creation, wells = self.creation, self.wells
         groups = [
-            ([self.wells.depth_code], 0.25),
+            ([wells.depth_code], 0.25),
             ([*self.pairs.parameters()], 0.3),
             ([creation.query, creation.key, creation.value], 0.3),
             ([creation.log_scale], 0.3),
             ([creation.vacuum], 0.3),
             ([*self.destruction.parameters()], 0.3),
-            ([self.wells.weight, self.wells.bias], 1.0),
+            ([wells.shape, wells.shape_bias, wells.weight, wells.weight_bias], 1.0),
             ([*self.channels.parameters()], 1.0),
             ([*self.router.parameters()], 1.0),
         ]
@@ -157,7 +157,8 @@ class Fock(nn.Module):
         self.set_progress(1)
         if self.reverse is not None:
             self.reverse.gate.masked_fill_(self.reverse.gate == 0, 0.5)
-        for weight in (self.channels.query, *self.wells.weight.split(self.wells.sizes)):
+        wells = self.wells
+        for weight in (self.channels.query, wells.weight, *wells.shape.split(wells.sizes)):
             if not weight.any():
                 weight.normal_(std=0.02)
 

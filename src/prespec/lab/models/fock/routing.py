@@ -10,14 +10,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from prespec.lab.models.fock.kernels import routing as kernels
+from prespec.lab.models.fock.kernels.launch import fused, per_window, supports
 from prespec.lab.models.fock.primitives import constant, gelu_slope, lags, normal
 from prespec.lab.models.fock.settings import Settings
+from prespec.lab.models.lanes import LANES
 
 
 class Route(NamedTuple):
-    source: Tensor  # [B, T, P] rows of the flattened batch; only the first t slots are filled
+    source: Tensor  # [B, T, P] positions; only the first t slots are filled
     share: Tensor  # y_ts [B, T, P], 0 in an empty slot
-    slope: Tensor  # ∇ ln y_ts [B, T, P, H], in the scorer's hidden layer
+    slope: Tensor  # ∇ ln y_ts [B, T, P, H], in the scorer's hidden layer and before w
 
 
 class Router(nn.Module):
@@ -38,16 +41,16 @@ class Router(nn.Module):
             noise = -(-torch.rand_like(noise).clamp(min=1e-9).log()).log()
         mine = F.linear(h, self.query + self.difference, self.bias).to(h.dtype)
         theirs = F.linear(sources, self.source - self.difference).to(h.dtype)
-        return route(mine, theirs, self.out[0], noise, min(self.count, T))
+        choose = _fused_route if supports(h) else route
+        return choose(mine, theirs, self.out[0], noise, min(self.count, T))
 
     def pull_back(self, slope: Tensor) -> Tensor:
         """A slope in the hidden layer [B, T, H] as a slope in h_t [B, T, D]."""
-        return slope @ (self.query + self.difference)
+        return (slope * self.out) @ (self.query + self.difference)
 
 
 def route(mine: Tensor, theirs: Tensor, out: Tensor, noise: Tensor, count: int) -> Route:
     """Score every pair from the two halves [B, T, H] of the hidden layer, and keep the best."""
-    B, T, _ = mine.shape
     hidden = mine[:, :, None] + theirs[:, None]  # [B, T, S, H]
     lag = lags(mine)
     unseen = (lag <= 0) & (lag[0] != 0)  # position 0 looks at itself, to keep its row finite
@@ -55,10 +58,17 @@ def route(mine: Tensor, theirs: Tensor, out: Tensor, noise: Tensor, count: int) 
     share = score.softmax(-1)
     mean_slope = (share[..., None] * gelu_slope(hidden)).sum(2, keepdim=True)
     used = filled(mine, count)
-    best = score.topk(count).indices * used
-    source = best + T * torch.arange(B, device=best.device)[:, None, None]
+    source = score.topk(count).indices * used
     slope = gelu_slope(mine[:, :, None] + gather(theirs, source)) - mean_slope
-    return Route(source, share.gather(-1, best) * used, out * slope)
+    return Route(source, share.gather(-1, source) * used, slope)
+
+
+def _fused_route(mine: Tensor, theirs: Tensor, out: Tensor, noise: Tensor, count: int) -> Route:
+    B, T, H = mine.shape
+    source, padding = torch.empty(B, T, count, dtype=torch.int64), (0, -T % LANES)
+    inputs = mine, F.pad(theirs.mT, padding), per_window(out, mine)
+    constants, shapes = (F.pad(noise, padding), source), (source.shape, (B, T, count, H))
+    return Route(source, *fused(kernels.forward, kernels.backward, inputs, constants, shapes))
 
 
 def filled(x: Tensor, count: int) -> Tensor:
@@ -68,4 +78,6 @@ def filled(x: Tensor, count: int) -> Tensor:
 
 def gather(x: Tensor, source: Tensor) -> Tensor:
     """The sources' rows: [B, T, ...] -> [B, T, P, ...]"""
-    return x.flatten(0, 1).index_select(0, source.flatten()).unflatten(0, source.shape)
+    B, T, _ = source.shape
+    rows = source + T * torch.arange(B, device=source.device)[:, None, None]
+    return x.flatten(0, 1).index_select(0, rows.flatten()).unflatten(0, source.shape)

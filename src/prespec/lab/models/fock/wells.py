@@ -10,67 +10,84 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from prespec.lab.models.fock.kernels import wells as kernels
+from prespec.lab.models.fock.kernels.launch import fused, supports
 from prespec.lab.models.fock.primitives import constant, normal
 from prespec.lab.models.fock.settings import Settings
+from prespec.lab.models.linear import linear
+
+
+class Felt(NamedTuple):
+    depths: Tensor  # g [B, T, K]
+    spring: Tensor  # F_L = -Σ_k g_k B_kᵀ B_k (h - μ_k) [B, T, D], the stiff part of the force
+    force: Tensor  # F_θ = -∇V_θ [B, T, D], with the wells held still
+
+    @property
+    def potential(self) -> Tensor:
+        return -self.depths.sum(-1)
 
 
 class Wells(NamedTuple):
-    centre: Tensor  # μ [B, T, K, D]
-    precision: Tensor  # a [B, T, K, D], at most 2 / D
-    factor: Tensor  # B [B, T, K, R, D], of Frobenius norm at most 1 in each well
+    raw: Tensor  # [B, T, (2 + R) K, D]: centres, precisions and factors, before their caps
     weight: Tensor  # w [B, T, K], summing to 1
 
-    def potential(self, h: Tensor) -> Tensor:
-        """V_θ [B, T]"""
-        return -self.depths(h).sum(-1)
+    def shapes(self) -> tuple[Tensor, Tensor, Tensor]:
+        """μ [B, T, K, D]; a [B, T, K, D], at most 2 / D; B [B, T, K, R, D], of norm at most 1."""
+        K, (rows, D) = self.weight.shape[-1], self.raw.shape[-2:]
+        centre, precision, factor = self.raw.to(self.weight.dtype).split([K, K, rows - 2 * K], -2)
+        factor = factor.unflatten(-2, (K, -1))
+        norm = factor.square().sum((-2, -1), keepdim=True).clamp(min=1e-24).sqrt()
+        return (
+            centre,
+            (F.softplus(precision) + 1e-4).clamp(max=2 / D),
+            factor * (norm.tanh() / norm),
+        )
 
-    def depths(self, h: Tensor) -> Tensor:
-        """g [B, T, K]"""
-        offset = h[..., None, :] - self.centre
-        q = (self.precision * offset.square()).sum(-1) + self._stretch(offset).square().sum(-1)
-        return self.weight * torch.exp(-q / 2)
+    def feel(self, h: Tensor, frozen: Tensor | None = None) -> Felt:
+        """The wells at h [B, T, D]. With depths frozen elsewhere, the spring is linear in h."""
+        if supports(h):
+            return self._fused(h, torch.full_like(self.weight, -1) if frozen is None else frozen)
+        centre, precision, factor = self.shapes()
+        offset = h[..., None, :] - centre
+        stretch = (factor * offset[..., None, :]).sum(-1)  # [B, T, K, R]
+        q = (precision * offset.square()).sum(-1) + stretch.square().sum(-1)
+        depths = self.weight * torch.exp(-q / 2)
+        low_rank = (stretch[..., None] * factor).sum(-2)
+        return Felt(
+            depths,
+            spring=-((depths if frozen is None else frozen)[..., None] * low_rank).sum(-2),
+            force=-(depths[..., None] * (precision * offset + low_rank)).sum(-2),
+        )
 
-    def force(self, h: Tensor) -> Tensor:
-        """F_θ = -∇V_θ [B, T, D], with the wells held still."""
-        depths = self.depths(h)
-        diagonal = (depths[..., None] * self.precision * (h[..., None, :] - self.centre)).sum(-2)
-        return self.spring_force(h, depths) - diagonal
-
-    def spring_force(self, h: Tensor, depths: Tensor) -> Tensor:
-        """F_L = -Σ_k g_k B_kᵀ B_k (h - μ_k) [B, T, D]: linear in h once the depths are frozen."""
-        tension = depths[..., None] * self._stretch(h[..., None, :] - self.centre)
-        return -(tension[..., None] * self.factor).sum((-3, -2))
-
-    def _stretch(self, offset: Tensor) -> Tensor:
-        return (self.factor * offset[..., None, :]).sum(-1)  # [B, T, K, R]
+    def _fused(self, h: Tensor, frozen: Tensor) -> Felt:
+        inputs = [x.flatten(0, 1) for x in (self.raw, self.weight, h, frozen)]
+        shapes = [inputs[1].shape, inputs[2].shape, inputs[2].shape]
+        felt = fused(kernels.feel, kernels.feel_backward, inputs, [], shapes)
+        return Felt(*(x.unflatten(0, h.shape[:2]) for x in felt))
 
 
 class WellMaps(nn.Module):
-    """The four linear maps from the context channels to the wells, stacked as one."""
+    """The linear maps from the context channels to the wells."""
 
     def __init__(self, s: Settings) -> None:
         super().__init__()
-        self.shape = K, R, D = s.wells, s.well_rank, s.width
-        self.sizes = [K * D, K * D, K * R * D, K]
-        self.weight = constant(0, sum(self.sizes), len(s.decays) * D)
-        self.bias = constant(0, sum(self.sizes))
+        K, R, D, inputs = s.wells, s.well_rank, s.width, len(s.decays) * s.width
+        self.sizes = [K * D, K * D, K * R * D]  # centres, precisions and factors, stacked as one
+        self.shape, self.shape_bias = (
+            constant(0, sum(self.sizes), inputs),
+            constant(0, sum(self.sizes)),
+        )
+        self.weight, self.weight_bias = constant(0, K, inputs), constant(0, K)
         self.depth_code = normal(s.layers, len(s.decays), D)
-        centre, _, factor, _ = self.weight.detach().split(self.sizes)
+        centre, _, factor = self.shape.detach().split(self.sizes)
         nn.init.xavier_uniform_(centre)
         nn.init.normal_(factor, std=0.01)
-        self.bias.detach().split(self.sizes)[1].fill_(-math.log(D))
+        self.shape_bias.detach().split(self.sizes)[1].fill_(-math.log(D))
 
     def forward(self, channels: Tensor, layer: int) -> Wells:
         """The wells of one layer, from ξ [B, T, C, D]."""
-        K, R, D = self.shape
         z = (channels + self.depth_code[layer]).flatten(-2)
-        raw = F.linear(z, self.weight, self.bias).to(z.dtype)
-        centre, precision, factor, weight = raw.split(self.sizes, -1)
-        factor = factor.unflatten(-1, (K, R, D))
-        norm = factor.square().sum((-2, -1), keepdim=True).clamp(min=1e-24).sqrt()
         return Wells(
-            centre.unflatten(-1, (K, D)),
-            (F.softplus(precision) + 1e-4).clamp(max=2 / D).unflatten(-1, (K, D)),
-            factor * (norm.tanh() / norm),
-            weight.softmax(-1),
+            linear(z, self.shape, self.shape_bias).unflatten(-1, (-1, channels.shape[-1])),
+            F.linear(z, self.weight, self.weight_bias).to(z.dtype).softmax(-1),
         )

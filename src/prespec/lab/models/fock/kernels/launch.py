@@ -1,0 +1,73 @@
+"""Run a kernel on tensors, across torch's threads, as a step that autograd can pass through."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from prespec.lab.models.lanes import LANES
+
+Kernel = Callable[..., None]
+
+
+def supports(h: Tensor) -> bool:
+    """Whether the kernels can take states like these."""
+    return h.is_cpu and h.dtype == torch.float32 and h.shape[-1] % LANES == 0
+
+
+def launch(kernel: Kernel, *tensors: Tensor) -> None:
+    """Give each thread some of the windows. What a window yields does not depend on its thread."""
+    arrays = [tensor.detach().contiguous().numpy() for tensor in tensors]
+    threads = min(torch.get_num_threads(), len(arrays[0]))
+    if threads <= 1:
+        kernel(*arrays)
+        return
+    cuts = [len(arrays[0]) * i // threads for i in range(threads + 1)]
+    first, *others = ([a[cuts[i] : cuts[i + 1]] for a in arrays] for i in range(threads))
+    with ThreadPoolExecutor(len(others)) as pool:
+        running = [pool.submit(kernel, *share) for share in others]
+        kernel(*first)
+        for job in running:
+            job.result()
+
+
+def fused(
+    forward: Kernel,
+    backward: Kernel,
+    inputs: Sequence[Tensor],
+    constants: Sequence[Tensor],
+    shapes: Sequence[Sequence[int]],
+) -> tuple[Tensor, ...]:
+    """Outputs of the given shapes, from forward(*inputs, *constants, *outputs).
+
+    backward(*inputs, *constants, *d_outputs, *d_inputs) must write the whole of each d_input.
+    """
+    given = (x.contiguous() for x in inputs)
+    return _Fused.apply(forward, backward, constants, shapes, *given)
+
+
+def per_window(parameter: Tensor, h: Tensor) -> Tensor:
+    """A copy for each window, so that the windows' gradients are summed in a fixed order."""
+    return parameter.expand(len(h), *parameter.shape)
+
+
+class _Fused(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, forward: Kernel, backward: Kernel, constants: Any, shapes: Any, *inputs: Tensor
+    ) -> tuple[Tensor, ...]:
+        outputs = tuple(inputs[0].new_empty(shape) for shape in shapes)
+        launch(forward, *inputs, *constants, *outputs)
+        ctx.kernel, ctx.constants = backward, constants
+        ctx.save_for_backward(*inputs)
+        return outputs
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, *d_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        d_inputs = [x.new_empty(x.shape) for x in ctx.saved_tensors]
+        launch(ctx.kernel, *ctx.saved_tensors, *ctx.constants, *d_outputs, *d_inputs)
+        return None, None, None, None, *d_inputs

@@ -1,0 +1,40 @@
+"""The stiffest modes of each token's spring, GᵀG with rows G = √g_k B_k. They carry no gradient."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from prespec.lab.models.fock.kernels import modes as kernels
+from prespec.lab.models.fock.kernels.launch import launch, supports
+from prespec.lab.models.fock.wells import Wells
+
+
+class Modes(NamedTuple):
+    direction: Tensor  # U [B, T, M, D], orthonormal rows; zero for a mode with no stiffness
+    stiffness: Tensor  # κ [B, T, M], rising
+
+    def project(self, x: Tensor) -> Tensor:
+        """U x: [B, T, D] -> [B, T, M]"""
+        return (self.direction * x[..., None, :]).sum(-1)
+
+    def expand(self, x: Tensor) -> Tensor:
+        """Uᵀ x: [B, T, M] -> [B, T, D]"""
+        return (self.direction * x[..., None]).sum(-2)
+
+
+@torch.no_grad()
+def stiffest_modes(wells: Wells, depths: Tensor, count: int) -> Modes:
+    """G has few rows, so the eigenpairs are found from the small matrix G Gᵀ."""
+    if supports(wells.raw):
+        B, T, _, D = wells.raw.shape
+        modes = Modes(depths.new_empty(B, T, count, D), depths.new_empty(B, T, count))
+        launch(kernels.stiffest_modes, *(x.flatten(0, 1) for x in (wells.raw, depths, *modes)))
+        return modes
+    rows = (depths.sqrt()[..., None, None] * wells.shapes()[2]).flatten(-3, -2)  # [B, T, K R, D]
+    with torch.autocast(rows.device.type, enabled=False):
+        gram = (rows @ rows.mT).double().nan_to_num(0, 0, 0)
+        stiffness, vectors = (x[..., -count:].to(rows.dtype) for x in torch.linalg.eigh(gram))
+        direction = vectors.mT @ rows * stiffness.rsqrt()[..., None]
+    stiff = stiffness > kernels.LEAST_STIFFNESS
+    return Modes(torch.where(stiff[..., None], direction, 0), torch.where(stiff, stiffness, 0))
