@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from warmup_registry import LOSSES, STUDY, WarmupRegistry
+
+from prespec.errors import BadInput
+from prespec.verdict.evaluate import evaluate
+from prespec.verdict.prose import fill
+
+MEANS = [np.mean(losses) for losses in LOSSES.values()]
+EXTRAS = """\
+groups: {warm: [short, long]}
+references: {band: 0.25}
+study_results: [spread]
+pair_results: [cka]
+"""
+
+
+@pytest.fixture(scope="module")
+def registry(tmp_path_factory):
+    text = STUDY.replace("[loss, tokens]", "[loss, tokens, layers, audit]") + EXTRAS
+    registry = WarmupRegistry(tmp_path_factory.mktemp("claims"), text)
+    runs = [
+        registry.run(
+            arm, seed, results={"loss": x, "tokens": 9, "layers": [seed, x, 1], "audit": "CLEAN"}
+        )
+        for arm, losses in LOSSES.items()
+        for seed, x in enumerate(losses)
+    ]
+    pairs = {"cold:long": {"cka": 0.5}}
+    registry.run("*", None, results={"spread": 4}, pairs=pairs, reads=[run.id for run in runs])
+    return registry
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("cold.loss", MEANS[0]),
+        ("arms.loss", MEANS),
+        ("cv(arms.loss)", np.std(MEANS, ddof=1) / np.mean(MEANS)),
+        ("sd(seeds(long.loss))", np.std(LOSSES["long"], ddof=1)),
+        ("median(arms.loss) + sum(warm.tokens)", np.median(MEANS) + 18),
+        ("max(warm.loss, 2.5) - min(cold.loss, 9)", MEANS[1] - MEANS[0]),
+        ("abs(-log(long.loss / cold.loss)) ** 2", np.log(MEANS[2] / MEANS[0]) ** 2),
+        ("cold.layers", [1, MEANS[0], 1]),
+        ("cold.layers[-1] + mean(cold.layers[:2])", 1 + (1 + MEANS[0]) / 2),
+        ("count(cold.layers > long.layers) / len(cold.layers)", 1 / 3),
+        ("study.spread * pair(cold, long).cka * ref.band", 0.5),
+    ],
+)
+def test_arithmetic_matches_numpy(registry, expression, expected):
+    assert registry.value(expression) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("holds", "fails"),
+    [
+        ("decreasing(arms.loss)", "increasing(arms.loss)"),
+        ("long.loss < short.loss < cold.loss", "long.loss < cold.loss < short.loss"),
+        ("all(2 <= arms.loss <= 3.2)", "all(2.2 <= arms.loss <= 3.2)"),
+        ("any(warm.loss > 2.5)", "any(warm.loss > 3)"),
+        ("at_least(2, arms.loss < 3)", "at_least(3, arms.loss < 3)"),
+        ("at_least(1, cold.loss < 3, long.loss < 3)", "at_least(2, cold.loss < 3, long.loss < 3)"),
+        ("same(arms.audit) and cold.audit == 'CLEAN'", "not cold.audit == 'CLEAN'"),
+        ("cold.loss < 1 or same(arms.tokens)", "cold.loss < 1 or same(arms.loss)"),
+        ("same(cold.layers, cold.layers)", "same(cold.layers, long.layers)"),
+    ],
+)
+def test_each_form_of_claim_can_hold_and_can_fail(registry, holds, fails):
+    assert (registry.value(holds), registry.value(fails)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "cold.loss / (cold.tokens - 9) < 1",
+        "log(-cold.loss) < 1",
+        "(-cold.loss) ** 0.5 < 1",
+        "cold.tokens ** 9 ** 9 ** 9 > 1",
+        "cold.audit * 99 == 'x'",
+        "cold.audit < 1",
+        "cold.layers[7] < 1",
+        "cold.layers < 9",
+        "all(cold.layers < warm.loss)",
+        "all(cold.layers[5:] < 1)",
+        "sd(cold.loss) < 1",
+        "pair(long, cold).cka < 1",
+    ],
+)
+def test_a_claim_with_no_value_is_unresolved_and_says_why(registry, claim):
+    evaluation = evaluate(registry.history, claim)
+    assert evaluation.value is None
+    assert evaluation.lacks
+
+
+def test_the_deciding_values_come_with_their_runs(registry):
+    (term,) = evaluate(registry.history, "long.loss < 2.5").terms
+    assert (term.text, term.value) == ("long.loss", pytest.approx(MEANS[2]))
+    assert [run.label for run in term.runs] == [f"long seed {seed}" for seed in range(3)]
+
+
+def test_prose_takes_its_figures_from_the_runs(registry):
+    parts = fill(registry.history, "It fell ${1 - long.loss / cold.loss | .1%} {{ x }}.")
+    assert [getattr(part, "text", part) for part in parts] == ["It fell ", "32.3%", " {{ x }}."]
+    with pytest.raises(BadInput, match="Did you mean 'long'"):
+        fill(registry.history, "${lung.loss}")
