@@ -4,10 +4,31 @@ import random
 
 from prespec.lab.data.pool import Pool, build_pool
 
-WORDS = (
-    "the of and river stone honor honorable tariff people nation law quiet bright carries "
-    "builds finds under over between café naïve 1914 well-kept"
-).split()
+WORDS = [
+    "the",
+    "of",
+    "and",
+    "river",
+    "stone",
+    "honor",
+    "honorable",
+    "tariff",
+    "people",
+    "nation",
+    "law",
+    "quiet",
+    "bright",
+    "carries",
+    "builds",
+    "finds",
+    "under",
+    "over",
+    "between",
+    "café",
+    "naïve",
+    "1914",
+    "well-kept",
+]
 
 
 def documents(count=24, sentences=12, seed=0):

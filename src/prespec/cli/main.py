@@ -14,6 +14,7 @@ COMMANDS = {
     "check": ("planning", "check", "Validate a study, and show its arms and planned runs."),
     "freeze": ("planning", "freeze", "Write a study's lock."),
     "amend": ("planning", "amend", "Lock a changed plan, with a reason."),
+    "import": ("importing", "import_", "Record results from a table or from MLflow runs."),
     "status": ("reading", "status", "Show what is done and what is missing."),
     "score": ("reading", "score", "Show a study's verdict."),
     "cards": ("reading", "cards", "Write cards/ from the registry."),
