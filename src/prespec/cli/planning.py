@@ -1,13 +1,11 @@
 """Commands that come before the runs: check, freeze, amend and schema."""
 
-import json
-
 import click
 
 from prespec.cli.terminal import print_table, scale_option
 from prespec.plan.rules import changes
 from prespec.plan.schema import Plan
-from prespec.plan.study import StudyFile
+from prespec.plan.study import json_schema
 from prespec.plan.workspace import Workspace
 from prespec.registry import freezing
 from prespec.registry.history import load_history
@@ -103,7 +101,7 @@ def amend(study: str, reason: str, supersede: tuple[str, ...], scale: str | None
 @click.command()
 def schema() -> None:
     """Print the JSON Schema of a study file, for editors."""
-    click.echo(json.dumps(StudyFile.model_json_schema(), indent=1))
+    click.echo(json_schema(), nl=False)
 
 
 def _differences(plan: Plan, arm: str) -> str:

@@ -17,9 +17,9 @@ def merge(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any
     merged = dict(base)
     for key, value in override.items():
         old = merged.get(key)
-        both_map = isinstance(old, dict) and isinstance(value, dict)
-        if both_map and old.get("type", value.get("type")) == value.get("type", old.get("type")):
-            value = merge(old, value)
+        if isinstance(old, dict) and isinstance(value, dict):
+            retyped = "type" in old and "type" in value and old["type"] != value["type"]
+            value = value if retyped else merge(old, value)
         merged[key] = value
     return merged
 

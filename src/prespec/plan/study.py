@@ -1,5 +1,6 @@
 """A study file, resolved at one scale into the plan that a lock freezes."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,6 +49,11 @@ class Study:
     plan: Plan
     card: Presentation
     interpretation: str
+
+
+def json_schema() -> str:
+    """The study file's JSON Schema, for editors."""
+    return json.dumps(StudyFile.model_json_schema(), indent=1) + "\n"
 
 
 def scales_of(source: Source) -> list[str]:

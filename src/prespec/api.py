@@ -1,0 +1,89 @@
+"""The registry for a notebook. It only reads, and imports no study code.
+
+>>> study = open_study("pooling")
+>>> study.results().groupby("arm").before.mean()
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from prespec.errors import BadInput, unknown
+from prespec.plan.claims import STUDY
+from prespec.plan.schema import Plan
+from prespec.plan.workspace import Workspace
+from prespec.registry.formats import Lock, Record
+from prespec.registry.history import History, load_history
+from prespec.verdict.evaluate import evaluate
+from prespec.verdict.scoring import Verdict, score
+from prespec.verdict.summary import summary
+
+__all__ = ["FrozenStudy", "open_study"]
+
+
+def open_study(name: str, scale: str | None = None, root: Path | str = ".") -> "FrozenStudy":
+    """A study of the workspace that holds `root`, as its locks and records stand now."""
+    workspace = Workspace.find(root)
+    history = load_history(workspace, name, workspace.scale(name, scale))
+    return FrozenStudy(history.plan, history.locks, history.records, score(history), history)
+
+
+@dataclass(frozen=True, repr=False)
+class FrozenStudy:
+    plan: Plan  # of the lock in force
+    locks: list[Lock]  # the first lock, then each amendment
+    records: list[Record]  # every attempt, oldest first
+    verdict: Verdict
+    _history: History
+
+    def __repr__(self) -> str:
+        return f"<{self.plan.study} at scale {self.plan.scale}: {len(self.records)} records>"
+
+    def results(self, every_attempt: bool = False) -> pd.DataFrame:
+        """A row for each counted run, with a column for each result."""
+        runs = [r for r in self.records if r.subject != STUDY] if every_attempt else self._runs()
+        about = ["run", "kind", "status", "role"]
+        rows = [
+            run.results
+            | _identity(run)
+            | dict(zip(about, [run.id, run.kind, run.status, self._history.role(run)], strict=True))
+            for run in runs
+        ]
+        reported = [name for run in runs for name in run.results]
+        columns = dict.fromkeys(["arm", "seed", *self.plan.results, *reported, *about])
+        return pd.DataFrame(rows, columns=list(columns))
+
+    def curves(self) -> pd.DataFrame:
+        """Every point of the counted runs' curves."""
+        rows = [
+            (run.subject, run.seed, curve, step, value)
+            for run in self._runs()
+            for curve, points in self._history.evidence(run).curves.items()
+            for step, value in points
+        ]
+        return pd.DataFrame(rows, columns=["arm", "seed", "curve", "step", "value"])
+
+    def table(self, name: str) -> pd.DataFrame:
+        """The rows that the counted runs and the comparison gave to `ctx.table`."""
+        runs = [*self._runs(), *self._history.about_study()]
+        tables = [(run, self._history.evidence(run).tables) for run in runs]
+        if name not in (names := sorted({key for _, each in tables for key in each})):
+            raise BadInput(unknown("table", name, names))
+        return pd.DataFrame(_identity(run) | row for run, of in tables for row in of.get(name, []))
+
+    def predictions(self) -> pd.DataFrame:
+        """The Brier table, indexed by prediction."""
+        return pd.DataFrame.from_dict(summary(self._history)["predictions"], orient="index")
+
+    def value(self, expression: str) -> Any:
+        """The value of an expression in the claim language, or None if it is unresolved."""
+        return evaluate(self._history, expression).value
+
+    def _runs(self) -> list[Record]:
+        return [run for arm in self.plan.arms for run in self._history.runs(arm)]
+
+
+def _identity(run: Record) -> dict[str, Any]:
+    return {} if run.subject == STUDY else {"arm": run.subject, "seed": run.seed}

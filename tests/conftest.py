@@ -1,0 +1,11 @@
+import os
+import sys
+from pathlib import Path
+
+# Tests start `prespec`, `mlflow` and `dvc` by name, as a user does in an active environment.
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "DVC_NO_ANALYTICS": "1"}
+os.environ.pop("MLFLOW_TRACKING_URI", None)
+# Test files run side by side, and threads that outnumber the cores slow them all.
+for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
