@@ -1,17 +1,15 @@
 """A trained model with the code that loads it: what an export and a model version both hold."""
 
 import ast
-import hashlib
 import shutil
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
-from importlib import metadata
 from pathlib import Path
 
 from prespec.errors import PrespecError
 from prespec.registry.formats import ModelInfo, Record
 from prespec.running.closure import import_closure
+from prespec.running.provenance import library_versions
 
 TEXT_CLASSES = {
     "language-model": "prespec.lab.models.text:LanguageModel",
@@ -25,10 +23,6 @@ class ModelCode:
     hashes: dict[str, str]  # by module
     libraries: frozenset[str]
 
-    def write(self, folder: Path) -> None:
-        for name, source in self.files.items():
-            _copy(source, folder / name)
-
     def changed_since(self, record: Record) -> list[str]:
         """The modules that differ from those that the run imported."""
         then = record.code.files if record.code else {}
@@ -36,9 +30,11 @@ class ModelCode:
 
     def requirements(self, record: Record) -> list[str]:
         """The libraries that it imports, at the run's versions, less any build suffix (+cpu)."""
-        names = {name for top in self.libraries for name in _distributions().get(top, [])}
-        versions = {name: record.libraries.get(name) or metadata.version(name) for name in names}
-        return sorted(f"{name}=={version.partition('+')[0]}" for name, version in versions.items())
+        return [
+            f"{name}=={record.libraries.get(name, installed).partition('+')[0]}"
+            for name, installed in library_versions(self.libraries).items()
+            if name not in ("python", "prespec")
+        ]
 
 
 def model_code(model: ModelInfo, root: Path) -> ModelCode:
@@ -59,16 +55,10 @@ def model_code(model: ModelInfo, root: Path) -> ModelCode:
     )
 
 
-def copy_run_files(record: Record, names: Iterable[str], source: Path, folder: Path) -> None:
-    """Copy files of a run, and check each copy against the hash in its record."""
-    for name in names:
-        _copy(source / name, folder / name)
-        with (folder / name).open("rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() != record.files[name].sha256:
-                raise PrespecError(
-                    f"{source / name} is not the file that {record.label} recorded: its hash "
-                    "differs. Delete it and run the arm again."
-                )
+def copy_files(files: Mapping[str, Path], folder: Path) -> None:
+    for name, source in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, folder / name)
 
 
 def _only_marks_package(file: Path) -> bool:
@@ -81,11 +71,3 @@ def _only_marks_package(file: Path) -> bool:
 
 def _relative_path(module: str, file: Path) -> str:
     return module.replace(".", "/") + ("/__init__.py" if file.name == "__init__.py" else ".py")
-
-
-def _copy(source: Path, destination: Path) -> None:
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(source, destination)
-
-
-_distributions = cache(metadata.packages_distributions)

@@ -17,10 +17,11 @@ from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import ModelInfo, Record
 from prespec.registry.history import load_history
-from prespec.running.bundle import TEXT_CLASSES, copy_run_files, model_code
+from prespec.running.bundle import TEXT_CLASSES, copy_files, model_code
 
 SCRIPT = Path(__file__).with_name("pyfunc.py")
-MODEL_FILES = ("config.json", "model.safetensors", "tokenizer.json", "validation.safetensors")
+MODEL_FILES = {"config.json", "model.safetensors", "tokenizer.json"}
+VALIDATION = "validation.safetensors"
 SHORT_DESCRIPTION = 5000  # characters: all that a store other than SQLite keeps
 
 TEXTS = Schema([ColSpec("string")])
@@ -66,15 +67,14 @@ def register(
 ) -> None:
     """Give a sealed run's model a version, unless it or the run that it replicates has one.
 
-    `folder` holds the run's files. A replication stands in only until the counted weights arrive.
+    `folder` holds the run's checked files. A replication stands in until the counted ones arrive.
     """
-    if not (record.model and record.model.task in SIGNATURES and record.status == "complete"):
+    files = {name: folder / name for name in (*MODEL_FILES, VALIDATION) if name in record.files}
+    if not (record.model and record.model.task in SIGNATURES and files.keys() >= MODEL_FILES):
         return
     history = load_history(workspace, plan.study, plan.scale)
     counted, role = history.original(record), history.role(record)
-    files = [name for name in MODEL_FILES if name in record.files]
-    are_here = "tokenizer.json" in files and all((folder / name).exists() for name in files)
-    if not (counted and role in ("counted", "replication") and are_here):
+    if not (counted and role in ("counted", "replication")):
         return
     name, scale = model_name(plan.study, plan.scale, record.subject), history.folder
     lock = history.locks[history.position[record.lock]]
@@ -91,7 +91,7 @@ def register(
         version = _existing(client, name, tags)
         if version is None:
             with tempfile.TemporaryDirectory() as scratch:
-                copy_run_files(record, files, folder, Path(scratch, "model"))
+                copy_files(files, Path(scratch, "model"))
                 saved = _save(record, record.model, workspace.root, Path(scratch))
                 version = _add_version(client, name, run_id, saved, tags)
         client.set_registered_model_alias(name, f"seed-{record.seed}", version.version)
@@ -133,7 +133,7 @@ def _existing(client: MlflowClient, name: str, tags: dict[str, str]) -> ModelVer
 def _save(record: Record, model: ModelInfo, root: Path, scratch: Path) -> Path:
     """Write an MLflow model. Given a signature and requirements, MLflow does not load it."""
     code = model_code(model, root)
-    code.write(scratch / "code")
+    copy_files(code.files, scratch / "code")
     with warnings.catch_warnings(action="ignore"):  # advice on type hints and input examples
         pyfunc.save_model(
             scratch / "saved",

@@ -4,10 +4,12 @@ It must import nothing of prespec's at the top: saving a version runs it, in a p
 torch, and loading one runs it where only the model's own code exists.
 """
 
+import math
 import pkgutil
 from typing import Any
 
 import pandas as pd
+from mlflow.exceptions import MlflowException
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 
@@ -20,8 +22,16 @@ class TextModel(PythonModel):
         self.model = pkgutil.resolve_name(context.model_config["class"])(context.artifacts["model"])
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
-        row = self._autoencode if self.task == "autoencoder" else self._score_and_continue
-        return pd.DataFrame([row(text, **params or {}) for text in model_input.iloc[:, 0]])
+        texts = model_input.iloc[:, 0]
+        if texts.isna().any():
+            raise MlflowException.invalid_parameter_value("expected texts, but found a null")
+        if self.task == "autoencoder":
+            return pd.DataFrame([self._autoencode(text) for text in texts])
+        try:
+            rows = [self._score_and_continue(text, **params) for text in texts]
+        except ValueError as error:
+            raise MlflowException.invalid_parameter_value(str(error)) from None
+        return pd.DataFrame(rows).replace({math.nan: None})  # JSON has no NaN
 
     def _score_and_continue(self, text: str, **params: Any) -> dict[str, Any]:
         continuation = self.model.continue_text(text, **params)

@@ -17,6 +17,7 @@ from torch import Tensor
 from prespec.lab.models.loading import TOKENIZER, VALIDATION, load_model
 
 TOKENS_PER_BATCH = 2048
+MOST_NEW_TOKENS = 4096
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\s*\n\s*")
 
 
@@ -68,9 +69,10 @@ class LanguageModel(_TextModel):
         self, text: str, tokens: int = 32, temperature: float = 0.0, seed: int = 0
     ) -> str:
         """What follows `text`. A temperature of 0 always takes the likeliest token."""
-        if tokens < 0 or not temperature >= 0:
+        if not (0 <= tokens <= MOST_NEW_TOKENS and temperature >= 0):
             raise ValueError(
-                f"tokens and temperature must be at least 0, found {tokens} and {temperature}"
+                f"expected 0 to {MOST_NEW_TOKENS} tokens and a temperature of at least 0, "
+                f"found {tokens} and {temperature}"
             )
         line = self._tokens(text) or [0]
         given, generator = len(line), torch.Generator().manual_seed(seed)
