@@ -94,8 +94,9 @@ class Autoencoder(nn.Module):
         return self.embedding.weight[: self.mask], None
 
     @torch.no_grad()
-    def decode(self, z: Tensor) -> list[list[int]]:
-        """The greedy line for each code [B, Z], of at most `context` tokens."""
+    def decode(self, z: Tensor, limits: Sequence[int] | None = None) -> list[list[int]]:
+        """The greedy line for each code [B, Z], of at most `context` tokens or its own limit."""
+        limit = torch.tensor(limits or [self.context] * len(z), device=z.device)
         codes = self._conditioning(z)
         caches = [Cache(self.context) for _ in self.decoder]
         output = torch.full((len(z), self.context + 1), self.boundary, device=z.device)
@@ -107,7 +108,7 @@ class Autoencoder(nn.Module):
                 x = block(x, cache.attend, code[live])
             token = F.linear(self.decoder_norm(x), *self.readout_weights()).argmax(-1)
             output[live, position] = token
-            going = (token != self.boundary).nonzero()[:, 0]
+            going = ((token != self.boundary) & (limit[live] > position + 1)).nonzero()[:, 0]
             if len(going) == 0:
                 break
             if len(going) < len(live):
