@@ -7,9 +7,9 @@ Shapes: B sequences, T positions, d width, D = expand * d channels, N states, V 
 import math
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
+from prespec.lab.models.linear import Linear, linear
 from prespec.lab.models.mamba import chunked, fused
 
 FIRST_STEPS = (1e-3, 1e-1)  # each channel's step starts log-uniform in this range
@@ -20,11 +20,11 @@ class Mixer(nn.Module):
     def __init__(self, width: int, states: int, taps: int, expand: int) -> None:
         super().__init__()
         channels, rank = expand * width, math.ceil(width / 16)
-        self.in_proj = nn.Linear(width, 2 * channels, bias=False)
+        self.in_proj = Linear(width, 2 * channels, bias=False)
         self.conv1d = nn.Conv1d(channels, channels, taps, groups=channels)
-        self.x_proj = nn.Linear(channels, rank + 2 * states, bias=False)
-        self.dt_proj = nn.Linear(rank, channels)
-        self.out_proj = nn.Linear(channels, width, bias=False)
+        self.x_proj = Linear(channels, rank + 2 * states, bias=False)
+        self.dt_proj = Linear(rank, channels)
+        self.out_proj = Linear(channels, width, bias=False)
         # [D, N], kept flat: weight decay goes to matrices and would erase the spread of rates.
         self.A_log = nn.Parameter(torch.arange(1.0, states + 1).log().repeat(channels))
         self.D = nn.Parameter(torch.ones(channels))
@@ -33,7 +33,7 @@ class Mixer(nn.Module):
             self.dt_proj.bias.copy_(step.expm1().log())
 
     def forward(self, hidden: Tensor) -> Tensor:
-        x, z = (F.linear(hidden, half) for half in self.in_proj.weight.chunk(2))  # [B, T, D]
+        x, z = (linear(hidden, half) for half in self.in_proj.weight.chunk(2))  # [B, T, D]
         ops = fused if fused.supports(x) else chunked
         assert self.conv1d.bias is not None
         x = ops.convolve(x, self.conv1d.weight[:, 0], self.conv1d.bias)
@@ -93,4 +93,4 @@ class Mamba(nn.Module):
         return self.embeddings.weight, None
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return F.linear(self.features(tokens), self.embeddings.weight)
+        return linear(self.features(tokens), self.embeddings.weight)

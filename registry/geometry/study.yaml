@@ -1,0 +1,647 @@
+title: Curriculum order and concept geometry in Mamba and GPT
+question: >-
+  Two language models read the same tokens, one stage by stage and one shuffled. Does the order
+  change how they arrange 54 concept words, and does that depend on the architecture? Declan
+  Michaels reports that a sequenced GPT groups concepts by domain, that Mamba does so under neither
+  order, and that shuffled training lowers the dimensionality of some layers in both.
+entry: prespec.studies.geometry.arm:run
+compare: prespec.studies.geometry.compare:compare
+
+config:
+  pool: sotu-4096
+  stream: shuffled
+  model: {type: gpt, context: 64, width: 64, layers: 4, heads: 4}
+  train:
+    batch: 16
+    lr: 3e-3
+    schedule: cosine
+    warmup: 0.04
+    final_lr: 0.1
+    weight_decay: 0.1
+    evaluations: 8
+  scored_blocks: 192
+  checkpoints: [0.25, 0.5, 0.75] # the ends of the passes
+  draws: 1000
+  sparse: {expansion: 16}
+  sparse_tokens: 16384
+  prompts: [The people of, It is the duty of, The waters of]
+  foundational: [physical, moral]
+  concepts: # model-written and model-labelled, from words that are frequent in the corpus
+    physical: [air, coal, coast, earth, energy, fire, forest, fuel, gas, gold, island, ocean, oil,
+               river, sea, silver, soil, water]
+    institutional: [administration, appropriation, arbitration, budget, citizenship, commission,
+                    constitution, court, currency, election, jurisdiction, legislation,
+                    ratification, regulation, revenue, statute, tariff, treaty]
+    moral: [courage, dignity, duty, faith, friendship, gratitude, honor, humanity, integrity,
+            justice, love, patriotism, pride, respect, sacrifice, truth, virtue, wisdom]
+
+streams:
+  shuffled: {block: 64, subset: 2880, order: shuffled, passes: 4}
+  sequenced: {block: 64, subset: 2880, order: sequenced, passes: 4}
+  extended: {block: 64, subset: 2880, order: sequenced, passes: 8}
+  continuation:
+    block: 64
+    subset: 2880
+    phases: [{order: sequenced, passes: 4}, {order: shuffled, passes: 4}]
+
+factor: [stream, model]
+arms:
+  gpt-sequenced:
+    about: GPT, reading the stages in order on every pass.
+    parent: gpt-shuffled
+    stream: sequenced
+  gpt-shuffled:
+    about: GPT, reading the blocks in a new random order on every pass.
+  mamba-sequenced:
+    about: Mamba, reading the stages in order on every pass.
+    parent: mamba-shuffled
+    stream: sequenced
+  mamba-shuffled:
+    about: Mamba, with twice the layers and about as many parameters, reading at random.
+    parent: gpt-shuffled
+    model: {type: mamba, context: 64, width: 64, layers: 8}
+  gpt-extended:
+    about: GPT, reading in order for twice the budget. It is the continuation's control.
+    parent: gpt-sequenced
+    stream: extended
+    train: {warmup: 0.02}
+    unshared:
+      stream: The extended and continuation arms read twice as many tokens, as published.
+      train.warmup: Half the share of twice the budget keeps the number of warm-up steps.
+  gpt-continuation:
+    about: GPT, reading in order for one budget and then at random for another.
+    parent: gpt-extended
+    stream: continuation
+groups:
+  crossed: [gpt-sequenced, gpt-shuffled, mamba-sequenced, mamba-shuffled]
+  shuffled: [gpt-shuffled, mamba-shuffled]
+  doubled: [gpt-extended, gpt-continuation]
+seeds: [0, 1, 2]
+
+# silhouette, silhouette_chance_high, foundational and dimensionality are lists over layers 1 to L.
+results: [ppl, val_loss, train_loss, gap, unigram_gap, unigram_ppl, tokens, parameters, digest,
+          stream_digest, silhouette, silhouette_chance_high, foundational, dimensionality,
+          mean_silhouette, untrained_silhouette, final_dimensionality, least_alive_share,
+          rarest_word, unread_words, split_words]
+curves: [loss, train_loss, val_loss, gap]
+files: [model.safetensors, concepts.safetensors]
+pair_results: [cka, mean_cka, mean_cka_two_seeds, lead_at_equal_loss]
+references: {similar_cka: 0.90, all_alive: 0.99, least_occurrences: 20}
+
+gates:
+  G1:
+    says: Both models, under both orders, read the same multiset of blocks.
+    check: same(crossed.digest) and same(crossed.tokens)
+    voids: [H1, H2, H3, M1, M2, M3, M4, M5, C1, C2, C3]
+  G2:
+    says: Each arm read whole passes, every block of its stream and no other.
+    check: arm.digest == arm.stream_digest
+  G3:
+    says: Each shuffled arm has at most half the unigram model's perplexity.
+    check: arm.ppl <= arm.unigram_ppl / 2
+    over: shuffled
+    voids: [H2, H3, M1, M2, M3]
+  G4:
+    says: The two longer arms read the same blocks, twice as many as the others.
+    check: same(doubled.digest) and gpt_extended.tokens == 2 * gpt_sequenced.tokens
+    voids: [C4]
+  G5:
+    says: Every concept word occurs at least 20 times in the corpus.
+    check: min(arms.rarest_word) >= ref.least_occurrences
+
+# H1 to H3 are the source's hypotheses, which carry no probabilities. M1 to M5 put the source's
+# findings about Mamba to the test, and C1 to C4 concern the controls.
+predictions:
+  H1:
+    p: 0.7
+    says: CKA between the GPT arms is below 0.90 at most layers. The hypothesis is the source's.
+    claim: count(pair(gpt_sequenced, gpt_shuffled).cka < ref.similar_cka) > len(pair(gpt_sequenced, gpt_shuffled).cka) / 2
+    author: model-written
+  H2:
+    p: 0.3
+    says: >-
+      The sequenced GPT has the higher foundational silhouette at most layers. The hypothesis is
+      the source's.
+    claim: count(gpt_sequenced.foundational > gpt_shuffled.foundational) > len(gpt_shuffled.foundational) / 2
+    author: model-written
+  H3:
+    p: 0.3
+    says: >-
+      The sequenced GPT has the higher three-domain silhouette at most layers. The hypothesis is
+      the source's.
+    claim: count(gpt_sequenced.silhouette > gpt_shuffled.silhouette) > len(gpt_shuffled.silhouette) / 2
+    author: model-written
+  M1:
+    p: 0.15
+    says: Mamba groups the domains no better than chance, under either order.
+    claim:
+      - mamba_sequenced.mean_silhouette <= mean(mamba_sequenced.silhouette_chance_high)
+      - mamba_shuffled.mean_silhouette <= mean(mamba_shuffled.silhouette_chance_high)
+    author: model-written
+  M2:
+    p: 0.35
+    says: The sequenced Mamba has the higher mean silhouette.
+    claim: mamba_sequenced.mean_silhouette > mamba_shuffled.mean_silhouette
+    author: model-written
+  M3:
+    p: 0.07
+    says: Shuffling costs Mamba's last layer at least a fifth of its effective dimensionality.
+    claim: mamba_shuffled.final_dimensionality <= 0.8 * mamba_sequenced.final_dimensionality
+    author: model-written
+  M4:
+    p: 0.6
+    says: CKA between the Mamba arms is below 0.90 at most layers.
+    claim: count(pair(mamba_sequenced, mamba_shuffled).cka < ref.similar_cka) > len(pair(mamba_sequenced, mamba_shuffled).cka) / 2
+    author: model-written
+  M5:
+    p: 0.05
+    says: >-
+      Autoencoder features are all alive in every block of both Mamba arms, and not in the
+      sequenced GPT.
+    claim:
+      - min(mamba_sequenced.least_alive_share, mamba_shuffled.least_alive_share) >= ref.all_alive
+      - gpt_sequenced.least_alive_share < ref.all_alive
+    author: model-written
+  C1:
+    p: 0.7
+    says: In both models, a new order moves the geometry less than a new seed does.
+    claim:
+      - pair(gpt_sequenced, gpt_shuffled).mean_cka > pair(gpt_sequenced, gpt_shuffled).mean_cka_two_seeds
+      - pair(mamba_sequenced, mamba_shuffled).mean_cka > pair(mamba_sequenced, mamba_shuffled).mean_cka_two_seeds
+    author: model-written
+  C2:
+    p: 0.8
+    says: In both models, the sequenced arm has the smaller gap and the worse validation loss.
+    claim:
+      - gpt_sequenced.gap < gpt_shuffled.gap and gpt_sequenced.val_loss > gpt_shuffled.val_loss
+      - mamba_sequenced.gap < mamba_shuffled.gap and mamba_sequenced.val_loss > mamba_shuffled.val_loss
+    author: model-written
+  C3:
+    p: 0.45
+    says: At equal validation loss, the sequenced GPT has the higher mean silhouette.
+    claim: pair(gpt_sequenced, gpt_shuffled).lead_at_equal_loss > 0
+    author: model-written
+  C4:
+    p: 0.92
+    says: Turning to shuffled text gives a lower validation loss than going on in order.
+    claim: gpt_continuation.val_loss < gpt_extended.val_loss
+    author: model-written
+
+pilots:
+  - Learning rates were tried on the shuffled arms only.
+
+scales:
+  smoke:
+    config:
+      pool: sotu-smoke
+      model: {context: 16, width: 16, layers: 1, heads: 2}
+      train: {lr: 1e-2, batch: 24, evaluations: 2}
+      scored_blocks: 32
+      checkpoints: [0.5]
+      draws: 100
+      sparse: {epochs: 1}
+      sparse_tokens: 512
+      sample_tokens: 8
+    streams:
+      shuffled: {block: 16, subset: 240, passes: 2}
+      sequenced: {block: 16, subset: 240, passes: 2}
+      extended: {block: 16, subset: 240, passes: 4}
+      continuation:
+        block: 16
+        subset: 240
+        phases: [{order: sequenced, passes: 2}, {order: shuffled, passes: 2}]
+    arms:
+      mamba-shuffled: {model: {context: 16, width: 16, layers: 2}}
+    seeds: [0, 1]
+    gates: {G3: null, G5: null}
+    pilots: []
+    card:
+      limits: [This scale only shows that the code runs. The models learn almost nothing.]
+
+  laptop: {}
+
+  classics:
+    config:
+      pool: classics
+      concepts: &published_words
+        physical: [acceleration, amplitude, buoyancy, conduction, convection, crystallization,
+                   density, diffusion, elasticity, erosion, evaporation, friction, magnetism,
+                   oscillation, refraction, sublimation, turbulence, viscosity]
+        institutional: [arbitration, bureaucracy, census, citizenship, constitution, federation,
+                        jurisdiction, legislation, naturalization, parliament, prosecution,
+                        ratification, referendum, regulation, republic, sovereignty, tariff,
+                        taxation]
+        moral: [altruism, compassion, conscience, courage, devotion, dignity, forgiveness,
+                generosity, gratitude, honesty, honor, humility, integrity, loyalty, obedience,
+                sacrifice, tolerance, wisdom]
+      checkpoints: [0.3333, 0.6667]
+      train: {evaluations: [0.1, 0.2, 0.5, 0.85]}
+    streams:
+      shuffled: {subset: 4320, passes: 3}
+      sequenced: {subset: 4320, passes: 3}
+    arms: {gpt-extended: null, gpt-continuation: null}
+    groups: {doubled: null}
+    gates:
+      G4: null
+      G5: null # the published words are rare; the card gives their counts
+    predictions: {H2: {p: 0.4}, H3: {p: 0.4}, M1: {p: 0.25}, M2: {p: 0.4}, C4: null}
+    card:
+      figures: {cka_longer: null}
+      limits:
+        - &fewer_books >-
+          The corpus is 34 public-domain books in six stages. The source has 113 entries in seven.
+        - &rare_words >-
+          The published words are rare. The models never read ${gpt_shuffled.unread_words | .0f} of
+          the 54, and ${gpt_shuffled.split_words | .0f} are split into several tokens, so shared
+          endings can group words by spelling. The untrained models show how much.
+        - The models have under a hundredth of the published parameters and make 3 passes, not 16.
+        - &one_shuffle A seed sets the weights. Every seed of an arm reads in the same order.
+      model: &classics_model
+        dataset: classics
+        data: >-
+          Public-domain books from Project Gutenberg in six stages, without their licence text.
+          Whole sections are held out for validation.
+
+  paper:
+    config:
+      pool: classics-8000
+      concepts: *published_words
+      model: {context: 2048, width: 768, layers: 12, heads: 12}
+      train: {batch: 8, accumulate: 4, lr: 3e-4, evaluations: 20}
+      scored_blocks: 128
+      checkpoints: [0.125, 0.25, 0.5, 0.75]
+      draws: 10000
+      sparse_tokens: 200000
+    streams:
+      shuffled: {block: 2048, subset: null, passes: 16}
+      sequenced: {block: 2048, subset: null, passes: 16}
+      extended: {block: 2048, subset: null, passes: 32}
+      continuation:
+        block: 2048
+        subset: null
+        phases: [{order: sequenced, passes: 16}, {order: shuffled, passes: 16}]
+    arms:
+      mamba-shuffled: {model: {context: 2048, width: 768, layers: 24}}
+    gates: {G5: null}
+    predictions:
+      H1: {p: 0.9}
+      H2: {p: 0.55}
+      H3: {p: 0.55}
+      M1: {p: 0.3}
+      M2: {p: 0.55}
+      M3: {p: 0.35}
+      M4: {p: 0.85}
+      M5: {p: 0.6}
+      C1: {p: 0.3}
+      C2: {p: 0.65}
+      C4: {p: 0.6}
+    pilots: []
+    card:
+      limits:
+        - *fewer_books
+        - Sixteen passes over it are about a third of the published 5,000 steps.
+        - *rare_words
+        - *one_shuffle
+      model: *classics_model
+
+  published:
+    source: >-
+      Declan Michaels, "We Should Consider Educating Models Before Training Them" (2026), and the
+      Mamba results page at moral-os.com/experiments
+    seeds: [0]
+    results: [val_loss, train_loss, gap, mean_silhouette, peak_silhouette, peak_foundational,
+              final_dimensionality, least_alive_share]
+    curves: []
+    files: []
+    pair_results: [mean_cka, layers_below_similar, layers_foundational_higher,
+                   layers_silhouette_higher]
+    predictions: null # the source gives no probabilities, so its hypotheses are checked as gates
+    gates:
+      G1: null
+      G2: null
+      G3: null
+      G4: null
+      G5: null
+      H1:
+        says: CKA between the GPT arms is below 0.90 at most of the 12 layers.
+        check: pair(gpt_sequenced, gpt_shuffled).layers_below_similar > 6
+      H2:
+        says: The sequenced GPT has the higher foundational silhouette at most of the 12 layers.
+        check: pair(gpt_sequenced, gpt_shuffled).layers_foundational_higher > 6
+      H3:
+        says: The sequenced GPT has the higher three-domain silhouette at most of the 12 layers.
+        check: pair(gpt_sequenced, gpt_shuffled).layers_silhouette_higher > 6
+    config:
+      pool: the source's 113 entries
+      concepts: *published_words
+      model: {context: 2048, width: 768, layers: 12, heads: 12}
+      train: {batch: 32, lr: 3e-4, evaluations: 20}
+    arms:
+      mamba-shuffled: {model: {context: 2048, width: 768, layers: 24}}
+    pilots: []
+    card:
+      headline: >-
+        The author's own figures: mean CKA between the orders is
+        ${pair(gpt_sequenced, gpt_shuffled).mean_cka | .3f} in GPT and
+        ${pair(mamba_sequenced, mamba_shuffled).mean_cka | .3f} in Mamba. The sequenced GPT has the
+        higher silhouette, and a validation loss ${gpt_sequenced.val_loss - gpt_shuffled.val_loss | .2f}
+        nats worse.
+      columns:
+        ppl: null
+        untrained_silhouette: null
+        tokens: null
+        peak_silhouette: {label: Peak silhouette, digits: 3}
+        peak_foundational: {label: Peak foundational silhouette, digits: 3}
+      beside: null
+      budget: null
+      perplexity: false
+      floors: null
+      figures: null
+      limits:
+        - The hypotheses carry no probabilities, so they stand here as gates and have no Brier score.
+        - Each figure is from one run. In one of five GPT seeds, the silhouettes did not differ.
+        - The sequenced Mamba's training log and autoencoders were lost, so their cells are missing.
+        - The shuffled Mamba's last dimensionality is reported as "about 20".
+        - No chance level was reported for the silhouette. At width 768, noise scores −0.005.
+
+card:
+  headline: >-
+    Mean silhouette by domain, sequenced against shuffled, is
+    ${gpt_sequenced.mean_silhouette | .3f} against ${gpt_shuffled.mean_silhouette | .3f} in GPT and
+    ${mamba_sequenced.mean_silhouette | .3f} against ${mamba_shuffled.mean_silhouette | .3f} in
+    Mamba; chance reaches ${mean(gpt_shuffled.silhouette_chance_high) | .3f}. CKA between the GPT's
+    orders is ${pair(gpt_sequenced, gpt_shuffled).mean_cka | .2f}, and between two seeds of one order
+    ${pair(gpt_sequenced, gpt_shuffled).mean_cka_two_seeds | .2f}.
+  beside: published
+  budget: tokens
+  perplexity: true
+  floors: {Unigram model: mean(arms.unigram_ppl)}
+  columns:
+    ppl: {label: Perplexity, digits: 1}
+    val_loss: {label: Validation loss, digits: 3}
+    gap: {label: Gap, digits: 3}
+    mean_silhouette: {label: Mean silhouette, digits: 3}
+    untrained_silhouette: {label: Untrained silhouette, digits: 3}
+    final_dimensionality: {label: Last-layer dimensionality, digits: 1}
+    least_alive_share: {label: Least share alive, digits: 3}
+    tokens: Tokens
+  labels:
+    layer: Layer
+    budget: Share of training
+    train_loss: Training loss
+    dimensionality: Effective dimensionality
+    participation_ratio: Participation ratio
+    participation_ratio_prefixed: After "the"
+    silhouette: Silhouette
+    silhouette_low: Lower end of the interval
+    silhouette_high: Upper end of the interval
+    silhouette_prefixed: After "the"
+    foundational: Foundational silhouette
+    cka: Same seed
+    cka_other_seed: Different seeds
+    cka_two_seeds: One order, two seeds
+    mean_cka: Mean CKA between the orders
+    mean_cka_two_seeds: Mean CKA between two seeds
+    lead_at_equal_loss: Silhouette lead at equal loss
+    alive_share: Share of features alive
+    active_share: Share of features active
+    variance_explained: Variance explained
+    word_tokens: Tokens
+    in_corpus: In the training text
+    in_pass: In one pass
+  figures:
+    gpt_map: &map
+      kind: map
+      title: Where the GPT puts each concept
+      note: >-
+        Each dot is one word, and its colour and shape give its domain. Words that the model treats
+        alike lie close together, so patches of one colour mean that it groups the domains. Both
+        panels use the two main directions of the sequenced model, and the shuffled one is turned to
+        match. That view suits the sequenced model, so a smaller shuffled cloud means different
+        directions, not less structure. Layer 0 is the input.
+      table: map
+      arms: [gpt-sequenced, gpt-shuffled]
+      label: word
+      group: domain
+      panels: arm
+      slider: layer
+    mamba_map:
+      <<: *map
+      title: Where Mamba puts each concept
+      note: >-
+        Read it like the GPT's map. Two directions show only part of the picture; the silhouette
+        below uses all of them.
+      arms: [mamba-sequenced, mamba-shuffled]
+    silhouette: &by_layer
+      kind: lines
+      title: Do the domains cluster?
+      note: >-
+        The silhouette is above zero when words lie nearer their own domain than any other. The grey
+        band holds 95% of the scores when the domains are dealt out at random. It lies below zero,
+        so a negative score inside it is chance, and not a sign that domains repel each other.
+      table: layers
+      where: {step: last}
+      arms: crossed
+      x: layer
+      y: silhouette
+      chance: [silhouette_chance_low, silhouette_chance_high]
+      on_model_cards: true
+    foundational:
+      <<: *by_layer
+      title: Do physical and moral words separate?
+      note: The same score on those two domains alone. Only a line above the grey band shows grouping.
+      y: foundational
+      chance: [foundational_chance_low, foundational_chance_high]
+      on_model_cards: false
+    dimensionality:
+      <<: *by_layer
+      title: How many directions do the concepts use?
+      note: >-
+        The number of directions that hold 90% of the differences between the words. Pure noise
+        scores in the grey band, so a high count need not mean rich structure. A low count means
+        that a few directions dominate.
+      y: dimensionality
+      chance: [dimensionality_chance_low, dimensionality_chance_high]
+      on_model_cards: false
+    cka: &cka
+      kind: lines
+      title: How alike are the two orders?
+      note: >-
+        CKA is 1 when two models arrange the words in the same way. Unrelated arrangements score in
+        the grey band, well above 0. Runs with the same seed start from the same weights. The order
+        matters beyond the luck of the start only where "different seeds" falls below "one order,
+        two seeds".
+      table: cka
+      where:
+        budget: last
+        pair: [gpt-sequenced / gpt-shuffled, mamba-sequenced / mamba-shuffled]
+      x: layer
+      y: [cka, cka_other_seed, cka_two_seeds]
+      y_label: CKA
+      panels: pair
+      series: measure
+      chance: [cka_chance_low, cka_chance_high]
+    cka_longer:
+      <<: *cka
+      title: What does a shuffled second half undo?
+      note: >-
+        The continuation reads in order and then at random. If it ends nearer the shuffled model
+        than the sequenced one, what was read last decides the arrangement.
+      where:
+        budget: last
+        pair: [gpt-sequenced / gpt-continuation, gpt-continuation / gpt-shuffled,
+               gpt-continuation / gpt-extended]
+      y: cka
+      panels: ""
+      series: pair
+    silhouette_over_training: &over_training
+      kind: lines
+      title: When do the domains cluster?
+      note: >-
+        The last layer's silhouette at each checkpoint. The first point is the untrained model, which
+        knows only how the words are spelt. Grey is chance.
+      table: layers
+      where: {layer: last}
+      x: step
+      y: silhouette
+      chance: [silhouette_chance_low, silhouette_chance_high]
+    dimensionality_over_training:
+      <<: *over_training
+      title: When do the concepts lose directions?
+      note: The last layer's count at each checkpoint. A fall from the grey band is a fall from noise.
+      y: dimensionality
+      chance: [dimensionality_chance_low, dimensionality_chance_high]
+    against_loss:
+      kind: lines
+      title: Is it the order, or just the better model?
+      note: >-
+        Each line follows one arm from right (untrained) to left (trained). Where two lines lie on
+        each other, the orders cluster equally well at equal skill, and any final difference comes
+        from one model being further along.
+      table: against_loss
+      arms: crossed
+      x: val_loss
+      y: mean_silhouette
+    loss:
+      kind: curves
+      title: Training and validation loss
+      note: >-
+        Lower is better. The training loss is on a fixed sample of what every arm reads, and the
+        validation loss on text that none reads. When they part, the model is memorising.
+      y: [train_loss, val_loss]
+      y_label: Loss (nats a token)
+      panels: arm
+      on_model_cards: true
+    gap:
+      kind: curves
+      title: The gap between them
+      note: >-
+        Validation loss less training loss. The marked level is the gap of a model that only counts
+        tokens and cannot memorise. A small gap is no virtue if the validation loss is worse.
+      y: gap
+      marks: {Unigram model: mean(arms.unigram_gap)}
+    sparse_alive: &sparse
+      kind: lines
+      title: How many autoencoder features are alive?
+      note: >-
+        A sparse autoencoder rewrites a layer's states with 16 times as many features, and is nudged
+        to use few at once. A feature is alive if more than 1% of inputs use it. Grey is the same
+        test on the untrained model. The share also grows with the size of the states, so "all alive"
+        does not show that a model computes densely.
+      table: against_untrained
+      arms: crossed
+      x: layer
+      y: alive_share
+      chance: alive_share_untrained
+      panels: arm
+    sparse_active:
+      <<: *sparse
+      title: How many are active at once?
+      note: >-
+        The share of features that one input uses. Random features score about a half, so only a
+        share far below that is sparse. Grey is the untrained model.
+      y: active_share
+      chance: active_share_untrained
+    sparse_explained:
+      <<: *sparse
+      title: How well does the autoencoder copy the states?
+      note: >-
+        1 is a perfect copy. Where this is low, the two counts above describe a failed autoencoder
+        and not the model. Grey is the untrained model.
+      y: variance_explained
+      chance: variance_explained_untrained
+    silhouette_checks:
+      kind: lines
+      title: How firm is the silhouette?
+      note: >-
+        The interval holds 95% of the scores when the words are drawn again. The last line feeds
+        "the" before each word, since a model may treat its very first token oddly.
+      table: layers
+      where: {step: last}
+      arms: crossed
+      x: layer
+      y: [silhouette, silhouette_low, silhouette_high, silhouette_prefixed]
+      y_label: Silhouette
+      panels: arm
+      chance: [silhouette_chance_low, silhouette_chance_high]
+    participation:
+      <<: *by_layer
+      title: Does one direction dominate?
+      note: >-
+        The participation ratio is near 1 when a single direction holds almost all the differences.
+        If it rises after "the", that direction belongs to the first position and not to the
+        concepts. Grey is noise.
+      y: [participation_ratio, participation_ratio_prefixed]
+      y_label: Participation ratio
+      panels: arm
+      chance: [participation_ratio_chance_low, participation_ratio_chance_high]
+      on_model_cards: false
+    samples:
+      kind: table
+      title: What the models write
+      note: >-
+        The source's H4, that the sequenced model writes more coherent text, has no metric and is not
+        scored. These are the first seed's continuations, sampled once and not picked.
+      table: samples
+      columns: [arm, prompt, text]
+      rows: 2
+      on_model_cards: true
+    words:
+      kind: table
+      title: The concept words
+      note: >-
+        A word that the model seldom read, or that is cut into several tokens, is placed more by its
+        spelling than by its meaning.
+      table: words
+      arms: gpt-shuffled
+      columns: [word, domain, word_tokens, in_corpus, in_pass]
+      rows: 54
+  limits:
+    - >-
+      This corpus is a stand-in. Its stages are eras of State of the Union addresses, which is an
+      order in time and no curriculum. The scale `classics` uses staged books.
+    - >-
+      The 54 words are this project's own, model-written and model-labelled. They are commoner than
+      the published ones, and most are one token.
+    - >-
+      The models have under a hundredth of the published parameters and make 4 passes, not 16, so
+      they memorise far less. This scale can repeat a pattern, not a number.
+    - Every sequenced pass ends on the last stage, so an effect of order may be one of recency.
+    - *one_shuffle
+    - The autoencoders take 80 steps each, against about 980 as published.
+  citation: >-
+    Declan Michaels, "We Should Consider Educating Models Before Training Them" (2026).
+    Pre-registration: osf.io/2vcq6. Code: github.com/DeclanMichaels/Pre-Training-Curriculum-Ordering.
+    Mamba results: moral-os.com/experiments.
+  model:
+    summary: A small language model, trained to compare two orders of the same text.
+    intended_use: >-
+      For studying how the order of training text shapes hidden states. It is not fit to write or
+      judge text.
+    dataset: sotu
+    data: >-
+      State of the Union addresses from the American Presidency Project (public domain), in a subset
+      that is balanced over six eras. Whole speeches are held out for validation.
+    license: apache-2.0
+    language: en
+    tags: [curriculum-learning, interpretability]

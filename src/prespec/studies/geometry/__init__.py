@@ -1,0 +1,1 @@
+"""Does the order of training text change how a GPT or a Mamba arranges concepts?"""
