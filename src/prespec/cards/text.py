@@ -9,10 +9,12 @@ from typing import Any
 from markdown_it import MarkdownIt
 
 MISSING = "missing"
+BREAK = "<br>"
 LONGEST_LIST = 12
 
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _SPECIAL = re.compile(r"[\\`*\[\]~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\{)[{%]")
+_SPACES = re.compile(r"[ \t\r\n\u2028\u2029]+")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
 _DIGEST = re.compile(r"(?:[a-z0-9]+:)?([0-9a-f]{24,})")
 _TAG = re.compile(r"<(?=[A-Za-z/!?])")
@@ -31,7 +33,7 @@ def escaped(value: object) -> Markdown:
 
 
 def one_line(words: str) -> str:
-    return " ".join(_CONTROL.sub("\ufffd", words).split())
+    return _SPACES.sub(" ", _CONTROL.sub("\ufffd", words)).strip()
 
 
 def prose(source: str) -> Markdown:
@@ -73,6 +75,16 @@ def link(value: object, target: str) -> Markdown:
 
 def joined(values: Iterable[object], between: str = ", ") -> Markdown:
     return Markdown(between.join(escaped(value) for value in values if value != ""))
+
+
+def stacked(lines: Iterable[object]) -> Markdown:
+    """Lines of one table cell."""
+    return joined(lines, BREAK)
+
+
+def item(words: Markdown) -> Markdown:
+    """Prose on one line, so that it stays within its item of a list."""
+    return prose(one_line(words))
 
 
 def listed(values: Iterable[object]) -> Markdown:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from prespec.cards.folder import refresh_cards
 from prespec.cli import planning
 from prespec.cli.terminal import print_table, scale_option
 from prespec.errors import BadInput, PrespecError
@@ -76,7 +77,7 @@ def import_(
         f"scale {plan.scale}" + (f"; {known:,} already there." if known else ".")
     )
     _print_notes(written)
-    planning._refresh_cards(workspace, study)
+    refresh_cards(workspace, study)
 
 
 def _scale_named_by(file: Path | None, workspace: Workspace, study: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import click
 
+from prespec.cards.folder import refresh_cards
 from prespec.cli.terminal import print_table, scale_option
 from prespec.plan.rules import changes
 from prespec.plan.schema import Plan
@@ -66,7 +67,7 @@ def freeze(study: str, scale: str | None) -> None:
         f"{'Froze' if is_new else 'Already frozen:'} {study} at scale {plan.scale} as "
         f"{lock.digest[:12]}, in registry/{study}/{plan.scale}/{lock.path}"
     )
-    _refresh_cards(workspace, study)
+    refresh_cards(workspace, study)
 
 
 @click.command()
@@ -95,7 +96,7 @@ def amend(study: str, reason: str, supersede: tuple[str, ...], scale: str | None
             click.echo(f"{name} is post hoc: it is shown, but kept out of the Brier score.")
         elif standing.lock.plan.predictions.get(name) != plan.predictions.get(name):
             click.echo(f"{name} is scored as it stood before the first run that it reads.")
-    _refresh_cards(workspace, study)
+    refresh_cards(workspace, study)
 
 
 @click.command()
@@ -121,7 +122,3 @@ def _data(workspace: Workspace, plan: Plan) -> freezing.DataDigests:
         return build_data(workspace, plan)
 
     return digests
-
-
-def _refresh_cards(workspace: Workspace, study: str) -> None:
-    pass

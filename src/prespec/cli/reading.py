@@ -5,6 +5,7 @@ from collections import Counter
 
 import click
 
+from prespec.cards.folder import card_drift, write_cards
 from prespec.cli.terminal import print_table, scale_option
 from prespec.errors import BadInput, PrespecError
 from prespec.plan.workspace import Workspace
@@ -106,7 +107,20 @@ def score(study: str, scale: str | None, as_json: bool) -> None:
 @click.option("--check", is_flag=True, help="Write nothing; fail if a card is out of date.")
 def cards(check: bool) -> None:
     """Write cards/ from the registry."""
-    raise NotImplementedError
+    workspace = Workspace.find()
+    if check:
+        _fail_on_drift(workspace)
+        click.echo("The cards are what the registry gives.")
+    elif not (changed := write_cards(workspace)):
+        click.echo("The cards are up to date." if workspace.frozen() else "No study is frozen yet.")
+    else:
+        click.echo(f"Files changed under cards/: {len(changed)}. Start at cards/README.md")
+
+
+def _fail_on_drift(workspace: Workspace) -> None:
+    if drift := card_drift(workspace):
+        lines = "".join(f"  {line}\n" for line in drift)
+        raise PrespecError(f"the cards have drifted:\n{lines}`prespec cards` writes them again")
 
 
 @click.command()
@@ -119,6 +133,7 @@ def verify() -> None:
     ]
     if found:
         raise PrespecError("the registry does not verify:\n" + "\n".join(f"  {f}" for f in found))
+    _fail_on_drift(workspace)
     click.echo(f"Verified every lock, record and card. Frozen scales: {len(scales)}.")
 
 

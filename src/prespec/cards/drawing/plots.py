@@ -39,11 +39,11 @@ def lines(
         parts.append(tag("path", d=outline, fill=CHANCE, fill_opacity=".25", **edge))
     for i, value in enumerate(marks.values()):
         parts.append(_mark(frame.left, frame.y(value), frame.right, frame.y(value), i))
-    parts += [_line(frame, one) for one in series]
+    parts += [series_line(frame, one) for one in series]
     return Panel("".join(parts), frame.height)
 
 
-def _line(frame: Frame, series: Series) -> str:
+def series_line(frame: Frame, series: Series) -> str:
     look, points, parts = series.look, series.points, []
     if any(len(point.spread) > 1 for point in points):
         parts.append(tag("path", d=_band(frame, points), fill=look.colour, opacity=".14"))

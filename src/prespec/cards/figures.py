@@ -1,0 +1,165 @@
+"""A study's figures: each declaration, given its rows from the counted runs and drawn."""
+
+from dataclasses import dataclass
+
+from prespec.cards import charts, text
+from prespec.cards.dossier import Dossier
+from prespec.cards.drawing import plots
+from prespec.cards.drawing.axes import numeric_axis
+from prespec.cards.drawing.svg import Chart
+from prespec.cards.rows import Row, first_seed, grouped, is_plottable, matching, name_of, require
+from prespec.cards.text import Markdown
+from prespec.errors import BadInput, unknown
+from prespec.plan.claims import STUDY
+from prespec.plan.presentation import Bars, Curves, Figure, Heatmap, Lines, Map, Table
+from prespec.verdict.gaps import gaps
+
+MOST_DEFAULT_CURVES = 4
+LONGEST_SAMPLE = 600
+
+
+@dataclass(frozen=True)
+class Drawn:
+    key: str
+    title: str
+    note: Markdown
+    chart: Chart | None = None
+    table: Markdown = Markdown("")
+    on_cards_of: tuple[str, ...] = ()
+
+    @property
+    def path(self) -> str:
+        return f"figures/{self.key}.svg"
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.chart or self.table)
+
+
+def draw_figures(dossier: Dossier) -> list[Drawn]:
+    declared = dossier.card.figures or _defaults(dossier)
+    return [_drawn(dossier, key, figure) for key, figure in declared.items()] + _gaps(dossier)
+
+
+def _defaults(dossier: Dossier) -> dict[str, Figure]:
+    headline = dossier.plan.results[0]
+    logged = dict.fromkeys(name for each in dossier.evidence.values() for name in each.curves)
+    title = f"{dossier.label(headline)} by arm"
+    figures: dict[str, Figure] = {"headline": Bars(kind="bars", y=[headline], title=title)}
+    for i, name in enumerate((dossier.plan.curves or list(logged))[:MOST_DEFAULT_CURVES], 1):
+        title = f"{dossier.label(name)} by step"
+        figures[f"curve_{i}"] = Curves(kind="curves", y=[name], title=title, on_model_cards=True)
+    return figures
+
+
+def _drawn(dossier: Dossier, key: str, figure: Figure) -> Drawn:
+    style = charts.Style(list(dossier.plan.arms), dossier.labels)
+    marks = _marks(dossier, key, figure) if isinstance(figure, Curves | Lines | Bars) else {}
+    chart, table = None, Markdown("")
+    try:
+        arms = _arms(dossier, figure)
+        rows = matching(_rows(dossier, figure, arms), figure.where)
+        match figure:
+            case Curves() | Lines():
+                chart = charts.lines(figure, rows, style, marks)
+            case Bars():
+                chart = charts.bars(figure, rows, style, marks)
+            case Heatmap():
+                chart = charts.heatmap(figure, rows, style)
+            case Map():
+                chart = charts.concept_map(figure, rows, style)
+            case Table():
+                table = _table(dossier, figure, rows)
+    except BadInput as error:
+        raise dossier.fault(f"figures.{key}", error) from None
+    on_cards_of = tuple(arms) if figure.on_model_cards else ()
+    return Drawn(key, figure.title or key, dossier.prose(figure.note), chart, table, on_cards_of)
+
+
+def _marks(dossier: Dossier, key: str, figure: Curves | Lines | Bars) -> dict[str, float]:
+    values = {
+        label: dossier.evaluated(at, f"figures.{key}.marks").value if isinstance(at, str) else at
+        for label, at in figure.marks.items()
+    }
+    return {label: value for label, value in values.items() if is_plottable(value)}
+
+
+def _arms(dossier: Dossier, figure: Figure) -> list[str]:
+    plan = dossier.plan
+    members = {arm: [arm] for arm in plan.arms} | plan.groups
+    for name in figure.arms:
+        if name not in members:
+            raise BadInput(unknown("arm or group", name, members))
+    return list(dict.fromkeys(a for name in figure.arms for a in members[name]) or plan.arms)
+
+
+def _rows(dossier: Dossier, figure: Figure, arms: list[str]) -> list[Row]:
+    runs = [run for arm in arms for run in dossier.history.runs(arm)]
+    if isinstance(figure, Curves):
+        return [
+            {"arm": run.subject, "seed": run.seed, "step": step, name: value}
+            for run in runs
+            for name in figure.y
+            for step, value in dossier.evidence[run.id].curves.get(name, [])
+        ]
+    if not figure.table:
+        return [{**run.results, "arm": run.subject, "seed": run.seed} for run in runs]
+    rows: list[Row] = []
+    for run in [*runs, *dossier.history.about_study()]:
+        own = {} if run.subject == STUDY else {"arm": run.subject, "seed": run.seed}
+        rows += [own | row for row in dossier.evidence[run.id].tables.get(figure.table, [])]
+    require(rows, _columns(figure))
+    left_out = [arm for arm in dossier.plan.arms if arm not in arms]
+    return [row for row in rows if row.get("arm") not in left_out]
+
+
+def _columns(figure: Figure) -> list[str]:
+    """The columns of its table that a figure names."""
+    fields = (
+        "x",
+        "y",
+        "value",
+        "label",
+        "group",
+        "slider",
+        "panels",
+        "series",
+        "chance",
+        "columns",
+    )
+    named = [getattr(figure, field, []) for field in fields]
+    names = [name for each in named for name in (each if isinstance(each, list) else [each])]
+    return [name for name in names if name != "measure"]
+
+
+def _table(dossier: Dossier, figure: Table, rows: list[Row]) -> Markdown:
+    by_arm = grouped(first_seed(rows), ["arm"]).values()
+    shown = [row for of_arm in by_arm for row in of_arm[: figure.rows]]
+    columns = figure.columns or list({c: None for row in shown for c in row if c != "seed"})
+    right = "".join("r" if all(is_plottable(r.get(c, 0)) for r in shown) else "l" for c in columns)
+    cells = [[_clipped(name_of(row.get(column, ""))) for column in columns] for row in shown]
+    return text.table([dossier.label(column) for column in columns], cells, right)
+
+
+def _clipped(sample: str) -> str:
+    return sample if len(sample) <= LONGEST_SAMPLE else sample[:LONGEST_SAMPLE] + "…"
+
+
+def _gaps(dossier: Dossier) -> list[Drawn]:
+    """The gaps in the headline result that have an interval."""
+    headline, points = dossier.plan.results[0], list[plots.Point]()
+    for each in gaps(dossier.history):
+        change, interval = each.difference.change, each.difference.interval
+        if each.gap.result == headline and change is not None and interval:
+            name = f"{each.gap.start} → {each.gap.end}"
+            points.append(plots.Point(len(points), change, interval, name))
+    ends = [end for point in points for end in point.spread]
+    if len(points) < 2 or not all(map(is_plottable, ends)):
+        return []
+    across = numeric_axis([0, *ends], f"Change in {dossier.label(headline)}")
+    note = Markdown(
+        "Each line is a 95% interval over seeds. A hollow dot marks one that includes zero: "
+        "that gap is within seed noise."
+    )
+    chart = Chart([plots.intervals(across, points)])
+    return [Drawn("gap-intervals", "Gaps against seed noise", note, chart)]

@@ -1,0 +1,1 @@
+"""The tables and sentences that documents are made of, as Markdown."""

@@ -1,0 +1,220 @@
+"""How the predictions, forecasts and gates came out."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from prespec.cards.dossier import Dossier
+from prespec.cards.text import (
+    Markdown,
+    bold,
+    code,
+    counted,
+    escaped,
+    italic,
+    joined,
+    link,
+    listed,
+    number,
+    stacked,
+    table,
+)
+from prespec.plan.schema import Forecast, Prediction
+from prespec.registry.formats import Lock
+from prespec.verdict.controls import controls
+from prespec.verdict.evaluate import Evaluation
+from prespec.verdict.gaps import ranking
+from prespec.verdict.scoring import CheckedGate, Verdict
+
+TICKS = {True: "✓", False: "✗", None: "?"}
+
+
+def unrun(d: Dossier) -> list[tuple[str, int]]:
+    return [slot for slot in d.plan.slots if d.history.counted(*slot) is None]
+
+
+def brier_sentence(verdict: Verdict, runs_are_missing: bool = False) -> Markdown:
+    """The worst case leads for as long as anything is missing."""
+    if not verdict.total:
+        return Markdown("**No prediction is scored.**")
+    mean = number(verdict.mean_brier, 3)
+    tally = Counter(each.outcome for each in verdict.scored)
+    strict = ""
+    if tally["partial"]:
+        strict = f" ({number(verdict.strict_brier, 3)} strict, without half credit)"
+    if verdict.resolved < verdict.total or runs_are_missing:
+        so_far = f" The mean over the resolved ones is {mean}{strict}." if verdict.resolved else ""
+        return Markdown(
+            f"**Worst-case Brier score {number(verdict.worst_case_brier, 3)}, "
+            f"with {verdict.resolved} of {verdict.total} resolved.**{so_far}"
+        )
+    partly = f", and {tally['partial']} in part" if tally["partial"] else ""
+    held = f"{tally['true']} of {counted(verdict.total, 'prediction')} held{partly}"
+    return Markdown(f"**{held}. Mean Brier score {mean}**{strict}.")
+
+
+def findings(d: Dossier) -> list[Markdown]:
+    """What a reader should know before trusting the headline, an item each."""
+    history, verdict, items = d.history, d.verdict, []
+    if missing := unrun(d):
+        arms = listed(dict.fromkeys(arm for arm, _ in missing))
+        items.append(
+            f"**Missing:** {len(missing)} of {counted(len(d.plan.slots), 'run')}, in {arms}."
+        )
+    if diverged := [d.cite(run.label, [run]) for run in d.runs if run.status == "diverged"]:
+        items.append(f"**Diverged:** {listed(diverged)}. A diverged run counts as a result.")
+    if early := [d.cite(run.label, [run]) for run in d.runs if not run.preregistered]:
+        items.append(f"**Not pre-registered:** {listed(early)} started before the lock.")
+    items += _gate_findings(verdict)
+    if broken := [each.name for each in controls(history) if not each.holds]:
+        items.append(f"**Controls:** the runs differ in {listed(broken)}.")
+    if forecasts := [each.outcome for each in verdict.forecasts.values() if not each.post_hoc]:
+        tally = joined(
+            f"{count} {outcome}" for outcome, count in sorted(Counter(forecasts).items())
+        )
+        items.append(f"Forecasts: {tally}.")
+    if inverted := [rung.arm for rung in ranking(history) if rung.beaten_by]:
+        items.append(f"The predicted order is inverted at {listed(inverted)}.")
+    if post_hoc := [name for name, each in verdict.predictions.items() if each.post_hoc]:
+        items.append(f"**Post hoc,** and so not scored: {listed(post_hoc)}.")
+    roles = Counter(history.role(record) for record in history.records)
+    events = [
+        (len(history.locks) - 1, "amendment", "amendments"),
+        (roles["superseded"], "superseded run", "superseded-runs"),
+        (roles["attempt"], "failed or stopped attempt", "failed-attempts"),
+        (roles["replication"], "replication", "replications"),
+    ]
+    if kept := [link(counted(n, w), f"#{to}") for n, w, to in events if n]:
+        items.append(f"Also on record: {listed(kept)}.")
+    return [Markdown(item) for item in items]
+
+
+def _gate_findings(verdict: Verdict) -> list[str]:
+    items = []
+    for name, each in verdict.gates.items():
+        if each.outcome == "fail":
+            flags = f" for {listed(each.flagged)}" if each.flagged else ""
+            effect = f"voids {listed(each.gate.voids)}" if each.gate.voids else "voids nothing"
+            items.append(f"**Gate {escaped(name)} failed**{flags}. It {effect} and removes no arm.")
+    for outcome, words in (("pass", "passed"), ("unresolved", "unresolved")):
+        if names := [name for name, each in verdict.gates.items() if each.outcome == outcome]:
+            items.append(f"Gates {words}: {listed(names)}.")
+    return items
+
+
+def predictions(d: Dossier, post_hoc: bool = False) -> Markdown:
+    rows = []
+    for name, each in d.verdict.predictions.items():
+        if each.post_hoc != post_hoc:
+            continue
+        strict = f"{number(each.strict_brier, 3)} strict" if each.outcome == "partial" else ""
+        brier = [number(each.brier, 3), strict]
+        if each.brier is None:
+            brier = [f"{number(each.worst_brier, 3)} at worst"]
+        other = d.beside.verdict.predictions.get(name) if d.beside else None
+        notes = "; ".join(filter(None, [origin(each.prediction), _amended(d, name, each.lock)]))
+        lines = [line for clause in each.clauses for line in _decided(d, clause)]
+        why = f"{each.outcome.capitalize()}: {each.reason}." if each.reason else ""
+        rows.append(
+            [
+                name,
+                stacked([joined([each.prediction.says, italic(f"({notes})")], " "), *lines, why]),
+                number(each.prediction.p),
+                bold(each.outcome),
+                "" if post_hoc else stacked(brier),
+                italic(other.outcome) if other else "",
+            ]
+        )
+    other_name = italic(d.beside.plan.scale) if d.beside else ""
+    header = ["#", "Prediction, claim and deciding values", "p", "Outcome", "Brier", other_name]
+    return table(header, rows, "llrlrl")
+
+
+def origin(stated: Prediction | Forecast) -> str:
+    kind = "transcribed" if stated.origin == "transcribed" else "new"
+    return f"{kind}, {stated.author}" if stated.author else kind
+
+
+def _amended(d: Dossier, name: str, lock: Lock) -> str:
+    """Says so where what is scored is not what the lock in force states."""
+    scored, now = ((p.predictions | p.forecasts).get(name) for p in (lock.plan, d.plan))
+    if scored == now:
+        return ""
+    change = "changed" if now else "withdrew"
+    return (
+        f"scored as in lock {lock.number}, although an amendment {change} it after its runs began"
+    )
+
+
+def _decided(d: Dossier, clause: Evaluation) -> list[Markdown]:
+    claim = joined([TICKS[clause.value], code(clause.text)], " ")
+    return [claim, Markdown(f"&emsp;{_terms(d, clause)}")] if clause.terms else [claim]
+
+
+def _terms(d: Dossier, clause: Evaluation) -> Markdown:
+    """Different numbers get enough digits to look different."""
+    close = Counter(map(number, {t.value for t in clause.terms if isinstance(t.value, float)}))
+    return joined(
+        joined([code(term.text), d.cite(shown, term.runs)], " = ")
+        for term in clause.terms
+        for shown in [repr(term.value) if close[number(term.value)] > 1 else _value(term.value)]
+    )
+
+
+def _value(value: object) -> str:
+    if isinstance(value, list) and len(value) > 1 and all(item == value[0] for item in value):
+        return f"{number(value[0])} in all {len(value)}"
+    return number(value)
+
+
+def forecasts(d: Dossier) -> Markdown:
+    rows = []
+    for name, each in d.verdict.forecasts.items():
+        forecast, found = each.forecast, each.evaluation
+        marks = [origin(forecast), "post hoc" * each.post_hoc, _amended(d, name, each.lock)]
+        notes = "; ".join(filter(None, marks))
+        why = f"{each.outcome.capitalize()}: {each.reason}." if each.reason else ""
+        rows.append(
+            [
+                name,
+                stacked(
+                    [forecast.says, joined([code(forecast.of), italic(f"({notes})")], " "), why]
+                ),
+                number(forecast.point),
+                " to ".join(map(number, forecast.band)),
+                d.cite(number(found.value), found.runs),
+                bold(each.outcome),
+            ]
+        )
+    return table(["#", "Forecast of", "Point", "Band", "Found", "Outcome"], rows, "llrrrl")
+
+
+def gates(d: Dossier, arm: str = "") -> Markdown:
+    """Every gate, or the gates as they bear on one arm."""
+    rows = []
+    for name, each in d.verdict.gates.items():
+        if None in each.evaluations:
+            lines, outcome = _whole(d, each.evaluations[None]), each.outcome
+        elif not arm:
+            lines, outcome = _by_arm(d, each), each.outcome
+        elif own := each.evaluations.get(arm):
+            lines = _whole(d, own)
+            outcome = "unresolved" if own.value is None else "pass" if own.value else "fail"
+        else:
+            continue
+        check = stacked([each.gate.says, *lines])
+        rows.append([name, check, bold(outcome), joined(each.gate.voids) or "only flags"])
+    return table(["Gate", "Check and deciding values", "Outcome", "A failure voids"], rows)
+
+
+def _whole(d: Dossier, check: Evaluation) -> list[object]:
+    return [*_decided(d, check), f"Unresolved: {check.lacks}." if check.lacks else ""]
+
+
+def _by_arm(d: Dossier, gate: CheckedGate) -> Iterable[object]:
+    yield code(gate.gate.check)
+    for arm in gate.flagged:
+        yield joined([TICKS[False], bold(f"{arm}:"), _terms(d, gate.evaluations[arm])], " ")
+    for value in (True, None):
+        checks = {arm: each for arm, each in gate.evaluations.items() if each.value is value}
+        if arms := [d.cite(arm, each.runs) for arm, each in checks.items() if arm]:
+            yield joined([TICKS[value], joined(arms)], " ")
