@@ -235,7 +235,7 @@ scales:
       shuffled: {block: 64}
     arms:
       gpt2-matched:
-        model: &small_gpt {context: 64, width: 48, layers: 4, heads: 4}
+        model: {context: 64, width: 48, layers: 4, heads: 4}
         train: {lr: 3e-3}
     groups:
       detached: [attention, attention_potential, none, none-norc]
@@ -324,7 +324,7 @@ scales:
   smoke:
     config:
       pool: sotu-smoke
-      model: *small_fock
+      model: {<<: *small_fock, width: 24}
       train: {tokens: 3072, batch: 8, accumulate: 1, lr: 6e-3, evaluations: 3}
       validation_blocks: 16
       audits: []
@@ -332,7 +332,7 @@ scales:
       shuffled: {block: 16}
     seeds: [0]
     arms:
-      gpt2-matched: {model: *small_gpt}
+      gpt2-matched: {model: {context: 64, width: 24, layers: 2, heads: 4}}
       attention-live: null
       attention_potential-live: null
       none-live: null

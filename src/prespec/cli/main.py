@@ -14,11 +14,17 @@ COMMANDS = {
     "check": ("planning", "check", "Validate a study, and show its arms and planned runs."),
     "freeze": ("planning", "freeze", "Write a study's lock."),
     "amend": ("planning", "amend", "Lock a changed plan, with a reason."),
+    "run": ("running", "run", "Run what is not done yet."),
     "import": ("importing", "import_", "Record results from a table or from MLflow runs."),
     "status": ("reading", "status", "Show what is done and what is missing."),
     "score": ("reading", "score", "Show a study's verdict."),
     "cards": ("reading", "cards", "Write cards/ from the registry."),
     "verify": ("reading", "verify", "Check every lock, record and card."),
+    "audit": ("auditing", "audit", "Look for causal leaks in a language model."),
+    "reproduce": ("running", "reproduce", "Rerun a counted run, and compare the two."),
+    "sync": ("running", "sync", "Rebuild MLflow's view from the registry."),
+    "launch": ("running", "launch", ""),
+    "stage": ("running", "stage", ""),
     "schema": ("planning", "schema", "Print the JSON Schema of a study file."),
 }
 

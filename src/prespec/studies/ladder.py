@@ -11,7 +11,7 @@ from prespec.errors import BadInput
 from prespec.lab.data.multiset import Multiset
 from prespec.lab.models.fock.model import Fock
 from prespec.lab.models.gpt import GPT
-from prespec.lab.probes.audit import Verdict, audit, worst
+from prespec.lab.probes.audit import WINDOWS, Verdict, audit, worst
 from prespec.lab.training.language import LanguageTask
 from prespec.lab.training.loop import Probe, train
 from prespec.lab.training.saving import build_model, save_model
@@ -19,7 +19,6 @@ from prespec.lab.training.settings import Fraction, Settings, TrainSettings
 
 MODELS = {"fock": Fock, "gpt": GPT}
 SETTLING_EVALUATIONS = 3
-AUDITED_WINDOWS = 2
 
 
 class Config(Settings):
@@ -47,7 +46,7 @@ def run(config: dict[str, Any], ctx: Context) -> None:
     ctx.result(validation_digest=str(scored), **task.floors())
 
     def audit_now(model: Any, step: int, fraction: float) -> Verdict:
-        report = audit(model, task.validation[:AUDITED_WINDOWS, :-1])
+        report = audit(model, task.validation[:WINDOWS, :-1])
         ctx.table("audit", map(asdict, report.checks), step)
         return report.verdict
 

@@ -19,6 +19,7 @@ from prespec.errors import BadInput
 
 Verdict = Literal["CLEAN", "LEAK", "INVALID"]
 
+WINDOWS = 2  # enough for an exact test, since each is cut in five places
 LEAST_LENGTH = 4
 PREFIX_TOLERANCE_NATS = 1e-3  # the shapes differ, so rounding may too
 OPENING_SCALE = 0.1
@@ -30,7 +31,7 @@ class Check:
     weights: str  # "as given" or "opened"
     mode: str  # "eval" or "train"
     control: bool  # a control tests the audit, and the others test the model
-    value: float
+    value: float | None  # the largest change in a logit, or in nats; None if not finite
     expected: str
     passed: bool
 
@@ -71,15 +72,13 @@ def audit(model: nn.Module, tokens: Tensor, seed: int = 0) -> Audit:
 
 
 def _open_paths(model: Any) -> bool:
-    """Fill every parameter that is all zeros, after the model's own hook. True if any changed."""
-    before = copy.deepcopy(model.state_dict())
-    if hasattr(model, "open_paths"):
+    """Call the model's own hook, then fill what is still all zeros. False if there is neither."""
+    if hooked := hasattr(model, "open_paths"):
         model.open_paths()
-    for parameter in model.parameters():
-        if parameter.is_floating_point() and not parameter.any():
-            parameter.normal_(std=OPENING_SCALE)
-    same = all(torch.equal(value, before[name]) for name, value in model.state_dict().items())
-    return hasattr(model, "open_paths") or not same  # a hook may change more than tensors
+    closed = [p for p in model.parameters() if p.is_floating_point() and not p.any()]
+    for parameter in closed:
+        parameter.normal_(std=OPENING_SCALE)
+    return hooked or bool(closed)
 
 
 def _cuts(length: int) -> list[int]:
@@ -91,11 +90,12 @@ def _cuts(length: int) -> list[int]:
 def _checks(model: nn.Module, tokens: Tensor, weights: str, seed: int) -> Iterator[Check]:
     def logits(window: Tensor) -> Tensor:
         torch.manual_seed(seed)  # the same training noise every time
-        for buffer, value in zip(model.buffers(), buffers, strict=True):
-            buffer.copy_(value)  # and the same counters, if a pass advances them
-        return _logits(model, window)
+        logits = read_logits(model, window)
+        for name, value in buffers.items():  # and the same counters, if a pass advances them
+            model.get_buffer(name).data = value.clone()
+        return logits
 
-    buffers = [buffer.clone() for buffer in model.buffers()]
+    buffers = {name: buffer.clone() for name, buffer in model.named_buffers()}
     cuts = _cuts(tokens.shape[1])
     for mode in ("eval", "train"):
         model.train(mode == "train")
@@ -122,11 +122,18 @@ def _checks(model: nn.Module, tokens: Tensor, weights: str, seed: int) -> Iterat
             limit = PREFIX_TOLERANCE_NATS
             found.append(("score from the prefix alone", False, gap, f"<= {limit:g}", gap <= limit))
         for name, control, value, expected, passed in found:
-            yield Check(name, weights, mode, control, value, expected, passed)
+            finite = value if math.isfinite(value) else None
+            yield Check(name, weights, mode, control, finite, expected, passed)
 
 
-def _logits(model: nn.Module, window: Tensor) -> Tensor:
-    output = model(window)
+def read_logits(model: nn.Module, window: Tensor) -> Tensor:
+    try:
+        output = model(window)
+    except (RuntimeError, IndexError, TypeError, ValueError) as error:
+        raise BadInput(
+            f"{type(model).__name__} failed on tokens {list(window.shape)}: {error}. The audit "
+            "needs a model that runs in float64, at any length up to its windows'."
+        ) from error
     logits = getattr(output, "logits", output)  # Hugging Face models wrap theirs
     if not isinstance(logits, Tensor) or logits.ndim != 3 or logits.shape[:2] != window.shape:
         found = list(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
