@@ -22,6 +22,7 @@ COMMANDS = {
     "verify": ("reading", "verify", "Check every lock, record and card."),
     "audit": ("auditing", "audit", "Look for causal leaks in a language model."),
     "reproduce": ("running", "reproduce", "Rerun a counted run, and compare the two."),
+    "export": ("exporting", "export", "Write a model, its card and its code to a folder."),
     "sync": ("running", "sync", "Rebuild MLflow's view from the registry."),
     "launch": ("running", "launch", ""),
     "stage": ("running", "stage", ""),

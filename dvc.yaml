@@ -1,0 +1,32 @@
+# The same in every workspace. Each stage finds its work in registry/*/study.yaml, at the scale
+# that params.yaml names, and skips what is current. So DVC always calls it and keeps its outputs.
+stages:
+  pools:
+    cmd: prespec stage pools
+    always_changed: true
+    outs:
+      - data/pools: {persist: true}
+  streams:
+    cmd: prespec stage streams
+    always_changed: true
+    deps: [data/pools]
+    outs:
+      - data/streams: {persist: true}
+  arms:
+    cmd: prespec launch --pending
+    always_changed: true
+    deps: [data/pools, data/streams]
+    outs:
+      - runs: {persist: true}
+  cards:
+    cmd: prespec stage cards
+    always_changed: true
+    deps: [runs]
+    metrics: [metrics/results.json]
+    outs: [metrics/curves, metrics/curves.vl.json]
+
+plots:
+  - metrics/curves:
+      template: metrics/curves.vl.json
+      x: step
+      y: value

@@ -1,0 +1,161 @@
+"""Which runs a command asks for, and which of them are already done here."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from prespec.errors import BadInput, unknown
+from prespec.plan.claims import STUDY
+from prespec.plan.schema import Plan
+from prespec.plan.workspace import Workspace
+from prespec.registry.formats import Record
+from prespec.registry.freezing import freeze
+from prespec.registry.history import History
+from prespec.running.closure import Closure, entry_closure
+from prespec.running.data import build_data
+from prespec.running.files import find_files, slot_path
+
+Slot = tuple[str, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One arm at one seed or, with subject STUDY, the comparison of all the arms."""
+
+    workspace: Workspace
+    plan: Plan
+    lock: str
+    subject: str
+    seed: int | None
+    data: Mapping[str, str]  # digests, by `Plan.data_keys`
+    again: bool = False  # run even if it is done, as a replication
+    checkout: tuple[Path, ...] = ()  # import from these folders, which hold an earlier commit
+    commit: str | None = None  # that commit
+
+    @property
+    def slot(self) -> Path:
+        return slot_path(self.plan.study, self.plan.scale, self.subject, self.seed)
+
+    @property
+    def label(self) -> str:
+        name = "comparison" if self.subject == STUDY else f"{self.subject} seed {self.seed}"
+        return f"{self.plan.study}/{name}"
+
+    @property
+    def entry(self) -> str:
+        return str(self.plan.compare if self.subject == STUDY else self.plan.entry)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return {} if self.subject == STUDY else self.plan.arms[self.subject].config
+
+    @property
+    def import_roots(self) -> tuple[Path, ...]:
+        return self.checkout or (self.workspace.root,)
+
+    def closure(self) -> Closure:
+        return entry_closure(self.entry, self.config, self.import_roots)
+
+    def counted(self, history: History) -> Record | None:
+        if self.seed is None:
+            return history.comparison()
+        return history.counted(self.subject, self.seed)
+
+
+def is_runnable(plan: Plan) -> bool:
+    return not plan.source and bool(plan.entry or plan.command)
+
+
+def pipeline_plans(workspace: Workspace) -> list[Plan]:
+    """The plans that `dvc repro` runs."""
+    scales = {study: workspace.pipeline_scale(study) for study in workspace.studies()}
+    plans = [workspace.study(study, scale).plan for study, scale in scales.items() if scale]
+    return list(filter(is_runnable, plans))
+
+
+def select(plan: Plan, arm: str | None = None, seed: int | None = None) -> list[Slot]:
+    if not is_runnable(plan):
+        raise BadInput(
+            f"nothing runs in {plan.study} at scale {plan.scale}: "
+            "its figures come from `prespec import`"
+        )
+    if arm is not None and arm not in plan.arms:
+        raise BadInput(f"{plan.study}: {unknown('arm', arm, plan.arms)}")
+    of_arm = [slot for slot in plan.slots if arm in (None, slot[0])]
+    if slots := [slot for slot in of_arm if seed in (None, slot[1])]:
+        return slots
+    seeds = dict.fromkeys(str(each) for _, each in of_arm)
+    raise BadInput(f"{plan.study}: seed {seed} is not planned. Valid: {', '.join(seeds)}.")
+
+
+def study_of(workspace: Workspace, arm: str, scale: str | None) -> str:
+    """The one study that has this arm. A study file with a fault in it is passed over."""
+    arms, faults = {}, []
+    for study in workspace.studies():
+        try:
+            if scale is None or scale in workspace.scales(study):
+                arms[study] = list(workspace.study(study, scale).plan.arms)
+        except BadInput as error:
+            faults.append(f"\n{error}")
+    owners = [study for study in arms if arm in arms[study]]
+    if len(owners) == 1:
+        return owners[0]
+    if owners:
+        raise BadInput(f"arm {arm!r} is in {' and '.join(owners)}. Add -P study=NAME.")
+    if scale and not arms and not faults:
+        scales = (each for study in workspace.studies() for each in workspace.scales(study))
+        raise BadInput(unknown("scale", scale, dict.fromkeys(scales)))
+    names = dict.fromkeys(name for each in arms.values() for name in each)
+    problem = unknown("arm", arm, names) if arm else f"add -P arm=NAME. Valid: {', '.join(names)}."
+    raise BadInput(problem + "".join(faults))
+
+
+def prepare(
+    workspace: Workspace,
+    plan: Plan,
+    slots: Iterable[Slot],
+    say: Callable[[str], None],
+    again: bool = False,
+) -> list[Run]:
+    """Build the data and see that the plan is frozen. The comparison, if any, comes last."""
+    for entry in filter(None, (plan.entry, plan.compare)):
+        entry_closure(entry, {}, [workspace.root])  # a misspelt module must not be frozen
+    lock, is_new = freeze(workspace, plan, lambda: build_data(workspace, plan))
+    if is_new:
+        say(f"{plan.study} was not frozen at scale {plan.scale}. Froze it as {lock.digest[:12]}.")
+    data = build_data(workspace, plan)
+    for key in (key for key in data if data[key] != lock.data.get(key)):
+        say(f"{plan.study}: {key} is not the data that was frozen. The cards will flag its runs.")
+    runs = [
+        Run(
+            workspace,
+            plan,
+            lock.digest,
+            arm,
+            seed,
+            {k: data[k] for k in plan.data_keys(arm)},
+            again,
+        )
+        for arm, seed in slots
+    ]
+    return runs + [Run(workspace, plan, lock.digest, STUDY, None, {})] * bool(plan.compare)
+
+
+def why_run(run: Run, history: History, code_digest: str) -> str | None:
+    """Why a run must be made, or None if a record with its files here can be reused."""
+    counted = run.counted(history)
+    if counted is None:
+        return "it will count"
+    if run.again:
+        return "a replication"
+    if counted.kind == "reported":
+        return None
+    ended = [counted, *(r for r in history.records if r.replicates == counted.id and r.ended)]
+    same_code = [record for record in ended if record.code and record.code.digest == code_digest]
+    same_data = [record for record in same_code if record.data == run.data]
+    if any(find_files(run.workspace, history, record) for record in same_data):
+        return None
+    if same_data:
+        return "a replication, since its files are missing here or damaged"
+    return f"a replication, since the {'data' if same_code else 'code'} has changed"

@@ -1,0 +1,92 @@
+"""Turns an attempt's journal and files into its record."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from prespec.context import JOURNAL, Journal
+from prespec.plan.claims import STUDY
+from prespec.plan.schema import Plan
+from prespec.plan.workspace import Workspace
+from prespec.registry.formats import Evidence, ModelInfo, Record
+from prespec.registry.history import seal
+from prespec.running.bundle import model_code
+from prespec.running.files import RUNS, hash_files, keep_files, slot_path
+from prespec.running.redaction import Redactor
+
+
+def seal_attempt(
+    workspace: Workspace, plan: Plan, draft: Record, folder: Path, log: str = ""
+) -> Record:
+    """`draft` says how the process ended. A run is complete only if its evidence is all here."""
+    journal = Journal(folder / JOURNAL)
+    journal.read()
+    redactor = Redactor(workspace.root)
+    refused: list[str] = []
+    fields: dict[str, Any] = redactor.data(
+        {
+            "results": _values(journal.results, refused),
+            "pairs": {name: _values(values, refused) for name, values in journal.pairs.items()},
+            "ablated": {name: _values(values, refused) for name, values in journal.ablated.items()},
+        }
+    )
+    status, reasons = draft.status, [draft.reason]
+    if refused:
+        reasons.append(f"left out {', '.join(refused)}: not a number, a list of numbers or text")
+    if draft.ended:
+        fields["files"] = hash_files(folder / "files")
+        if journal.model:
+            model = ModelInfo(**journal.model)
+            code = list(model_code(model, workspace.root).files)
+            fields["model"] = model.model_copy(update={"code": code})
+        fields["missing"] = _missing(plan, draft.subject, fields, journal)
+        declared = plan.arms[draft.subject].results if draft.subject != STUDY else []
+        lost = [name for name in declared if fields["results"].get(name, 0) is None]
+        if status == "complete" and lost:
+            status, reasons = "diverged", [f"not finite: {', '.join(lost)}", *reasons]
+        elif status == "complete" and fields["missing"]:
+            status, reasons = "incomplete", [f"it lacks {', '.join(fields['missing'])}", *reasons]
+        slot = slot_path(plan.study, plan.scale, draft.subject, draft.seed)
+        keep_files(folder / "files", fields["files"], workspace.root / RUNS / slot)
+    fields |= {"status": status, "reason": redactor.reason("; ".join(filter(None, reasons)))}
+    evidence = Evidence(
+        curves={name: sorted(points.items()) for name, points in journal.curves.items()},
+        tables=redactor.data(journal.tables) if draft.ended else {},
+        log=redactor.reason(log) if status == "failed" else "",
+    )
+    return seal(workspace, plan, draft.model_copy(update=fields), evidence)
+
+
+def _missing(plan: Plan, subject: str, fields: Mapping[str, Any], journal: Journal) -> list[str]:
+    if subject == STUDY:
+        of_pairs = {name for values in fields["pairs"].values() for name in values}
+        wanted = [(plan.study_results, fields["results"]), (plan.pair_results, of_pairs)]
+    else:
+        wanted = [
+            (plan.arms[subject].results, fields["results"]),
+            (plan.curves, journal.curves),
+            (plan.files, fields["files"]),
+        ]
+    return [name for names, found in wanted for name in names if name not in found]
+
+
+def _values(reported: Mapping[str, Any], refused: list[str]) -> dict[str, Any]:
+    """What a record can hold. The names of other values are added to `refused`."""
+    kept: dict[str, Any] = {}
+    for name, value in reported.items():
+        if isinstance(value, str):
+            kept[name] = value
+        elif isinstance(value, int | float):
+            kept[name] = _number(value)
+        elif isinstance(value, list) and all(isinstance(v, int | float | None) for v in value):
+            kept[name] = [_number(item) for item in value]
+        else:
+            refused.append(name)
+    return kept
+
+
+def _number(value: float | None) -> float | None:
+    if isinstance(value, int):
+        return int(value)  # a bool too
+    return value if value is not None and math.isfinite(value) else None
