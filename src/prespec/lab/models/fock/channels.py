@@ -1,13 +1,12 @@
 """The context channels ξ: moving averages of the past, each bent by a content score."""
 
-import math
-
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
-from prespec.lab.models.fock.primitives import constant, lags, normal
+from prespec.lab.models.fock.attention import fading_average
+from prespec.lab.models.fock.primitives import constant, normal
 from prespec.lab.models.fock.settings import Settings
+from prespec.lab.models.linear import linear
 
 
 class Channels(nn.Module):
@@ -22,14 +21,8 @@ class Channels(nn.Module):
     def forward(self, h: Tensor) -> Tensor:
         """[B, T, D] -> [B, T, C, D]"""
         log_decay = self.decay_logit.sigmoid().clamp(1e-6, 1 - 1e-6).log()
-        lag = lags(h)
-        bias = (lag * log_decay[:, None, None]).masked_fill(lag < 0, -math.inf)  # [C, T, S]
-        q, k = (
-            F.linear(h, weight).unflatten(-1, (len(bias), -1)).transpose(1, 2)
-            for weight in (self.query, self.key)
-        )
-        weights = (q / math.sqrt(q.shape[-1]) @ k.mT + bias).softmax(-1)  # [B, C, T, S]
-        return (weights.flatten(1, 2) @ h).unflatten(1, (len(bias), -1)).transpose(1, 2)
+        q, k = linear(h, self.query), linear(h, self.key)
+        return fading_average(q, k, h, log_decay).unflatten(-1, (-1, h.shape[-1]))
 
     def barrier(self) -> Tensor:
         """-Σ ln α, which keeps the decays away from 0."""

@@ -5,8 +5,11 @@ import math
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from prespec.lab.models.fock.attention import attend
+from prespec.lab.models.fock.kernels.launch import supports
 from prespec.lab.models.fock.primitives import normal
 from prespec.lab.models.fock.settings import Settings
+from prespec.lab.models.linear import linear
 
 
 class Exchange(nn.Module):
@@ -30,8 +33,8 @@ class Exchange(nn.Module):
 
     def _attend(self, queries: Tensor, sources: Tensor) -> Tensor:
         q, k, v = (
-            F.linear(x, weight).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-            for x, weight in ((queries, self.query), (sources, self.key), (sources, self.value))
+            linear(queries, self.query),
+            linear(sources, self.key),
+            linear(sources, self.value),
         )
-        mixed = F.scaled_dot_product_attention(q, k, v, is_causal=True)
-        return F.linear(mixed.transpose(1, 2).flatten(2), self.out)
+        return linear(attend(q, k, v, self.heads, fuse=supports(sources)), self.out)

@@ -10,6 +10,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from prespec.lab.models.fock.kernels import integrator as kernels
+from prespec.lab.models.fock.kernels.launch import fused_per_token, supports
 from prespec.lab.models.fock.modes import Modes, stiffest_modes
 from prespec.lab.models.fock.settings import Settings
 from prespec.lab.models.fock.wells import Wells
@@ -21,25 +23,38 @@ def step(
     """Advance h and v [B, T, D] by dt. `field` is the force that tokens put on each other."""
     start = wells.feel(h)  # the spring is frozen here
     modes = stiffest_modes(wells, start.depths, s.exact_modes)
-    h, v = drift(modes, modes.project(start.spring), h, v, mass, s.dt / 2)
+    drift = Drift(modes, mass, s.dt / 2)
+    h, v = drift(h, v, start.spring)
     middle = wells.feel(h, frozen=start.depths)
-    pull = modes.project(middle.spring)
-    v = v + s.dt / mass * (middle.force + field(h) - modes.expand(pull))
-    v = math.exp(-s.damping * s.dt) * v
-    return drift(modes, pull, h, v, mass, s.dt / 2)
+    force = middle.force + field(h) - modes.expand(modes.project(middle.spring))
+    v = math.exp(-s.damping * s.dt) * (v + s.dt / mass * force)
+    return drift(h, v, middle.spring)
 
 
-def drift(
-    modes: Modes, pull: Tensor, h: Tensor, v: Tensor, mass: Tensor, time: float
-) -> tuple[Tensor, Tensor]:
-    """Oscillate along the modes and coast across them. `pull` is U F_L(h), [B, T, M]."""
-    angle = (modes.stiffness / mass).clamp(min=1e-12).sqrt() * time
-    speed, push = modes.project(v), time / mass * pull
-    return (
-        h + time * (v + modes.expand((sinc(angle) - 1) * speed + sinc(angle / 2) ** 2 / 2 * push)),
-        v + modes.expand((angle.cos() - 1) * speed + sinc(angle) * push),
-    )
+class Drift:
+    """Oscillate along the modes, and coast across them, for a time τ.
 
+    With p = U v, f = U F_L(h) and ω = √(κ / m):
 
-def sinc(x: Tensor) -> Tensor:
-    return torch.where(x.abs() < 1e-3, 1 - x * x / 6, x.sin() / x)
+        h <- h + τ (v + Uᵀ[(sinc ωτ - 1) p + τ / 2m sinc²(ωτ / 2) f])
+        v <- v + Uᵀ[(cos ωτ - 1) p + τ / m sinc(ωτ) f]
+    """
+
+    def __init__(self, modes: Modes, mass: Tensor, time: float) -> None:
+        self.modes, self.time = modes, time
+        half = (modes.stiffness / mass).clamp(min=1e-12).sqrt() * (time / 2)  # never 0
+        sin = half.sin()
+        half_sinc, impulse = sin / half, time / mass
+        sinc = half_sinc * half.cos()
+        gains = sinc - 1, impulse / 2 * half_sinc.square(), -2 * sin.square(), impulse * sinc
+        self.gains = torch.stack(gains, -2)  # [B, T, 4, M]
+
+    def __call__(self, h: Tensor, v: Tensor, spring: Tensor) -> tuple[Tensor, Tensor]:
+        if supports(h):
+            passes, inputs = (kernels.respond, kernels.respond_backward), (v, spring, self.gains)
+            shift, boost = fused_per_token(*passes, inputs, [self.modes.direction], like=(h, v))
+        else:
+            p, f = self.modes.project(v), self.modes.project(spring)
+            a, b, c, d = self.gains.unbind(-2)
+            shift, boost = self.modes.expand(a * p + b * f), self.modes.expand(c * p + d * f)
+        return h.add(v + shift, alpha=self.time), v + boost

@@ -50,16 +50,17 @@ class Pairs(nn.Module):
         as_source = (self.angle_source - self.angle_difference) @ self.angle_map
         my_map = torch.cat([types, as_query.flatten(0, 1)])
         their_map = torch.cat([-types, as_source.flatten(0, 1)])
-        n = layer_norm(h)
+        centred = h - h.mean(-1, keepdim=True)
+        shrink = (centred.square().mean(-1, keepdim=True) + NORM_EPS).rsqrt()
+        n = centred * shrink
         mine = torch.cat([linear(h, my_map, F.pad(self.angle_bias, (len(types), 0))), n], -1)
         theirs = torch.cat([linear(sources, their_map), -layer_norm(sources)], -1)
         interact = self._fused_interact if supports(h) else self._interact
         potential, slope = interact(mine, theirs, route.source, weight)
 
         by_map, u = slope.split([len(my_map), n.shape[-1]], -1)
-        through_norm = u - u.mean(-1, keepdim=True) - n * (n * u).mean(-1, keepdim=True)
         gradient = (
-            through_norm * (_variance(h) + NORM_EPS).rsqrt()
+            shrink * (u - n * (n * u).mean(-1, keepdim=True))  # back through LN; u has mean 0
             + linear(by_map, my_map.T)
             + router.pull_back(((scaled * potential)[..., None] * route.slope).sum(2))
         )
@@ -109,7 +110,3 @@ class Pairs(nn.Module):
         constants = source, mine.new_empty(len(mine), *self.type_map.shape[:2])
         shapes = source.shape, mine.shape
         return fused(kernels.forward, kernels.backward, inputs, constants, shapes)
-
-
-def _variance(h: Tensor) -> Tensor:
-    return (h - h.mean(-1, keepdim=True)).square().mean(-1, keepdim=True)

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from prespec.lab.models.fock.primitives import constant, log_sharpness, normal, sharpness, unit
 from prespec.lab.models.fock.settings import Settings
+from prespec.lab.models.linear import linear
 
 ACTIVE_ABOVE = 0.005
 
@@ -47,14 +48,14 @@ class Creation(nn.Module):
         """The bank after reading h [B, T, D]. Before the first layer there is none."""
         content = self.vacuum if bank is None else bank.content
         query = unit(torch.einsum("...jd,jkd->...jk", content, self.query).to(h.dtype))
-        key = torch.einsum("btd,jkd->btjk", h, self.key).to(h.dtype)
+        key = linear(h, self.key.flatten(0, 1)).unflatten(-1, self.key.shape[:2]).to(h.dtype)
         score = sharpness(self.log_scale) * (query * unit(key)).sum(-1)
         match = score.clamp(max=40).exp()  # e [B, T, J], times the constant exp(40)
         total = match.cumsum(1).clamp(min=1e-30 * math.exp(40))
         peak = match.cummax(1).values / total
         if bank is None:  # salience starts at 1, so nothing is written
             return Bank(content, (1 + peak) / 2)
-        sums = (match[..., None] * F.linear(h, self.value)[:, :, None]).cumsum(1)
+        sums = (match[..., None] * linear(h, self.value)[:, :, None]).cumsum(1)
         kept = bank.salience
         content = kept[..., None] * content + ((1 - kept) / total)[..., None] * sums
         return Bank(content, (kept + peak) / 2)

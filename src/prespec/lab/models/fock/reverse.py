@@ -1,12 +1,12 @@
 """The reverse channel: the one path from the registers back to the tokens."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from prespec.lab.models.fock.primitives import constant, log_sharpness, normal, sharpness, unit
 from prespec.lab.models.fock.registers import Bank
 from prespec.lab.models.fock.settings import Settings
+from prespec.lab.models.linear import linear
 
 
 class ReverseChannel(nn.Module):
@@ -28,10 +28,10 @@ class ReverseChannel(nn.Module):
     def read(self, h: Tensor, bank: Bank) -> Tensor:
         """Q_t [B, T, D]: each token attends to its active registers. Its RMS is below 1."""
         content, active = self.register_norm(bank.content), bank.active
-        query = unit(F.linear(self.token_norm(h), self.query).to(h.dtype))
-        key = unit(F.linear(content, self.key).to(h.dtype))
+        query = unit(linear(self.token_norm(h), self.query).to(h.dtype))
+        key = unit(linear(content, self.key).to(h.dtype))
         score = sharpness(self.log_scale) * (query[:, :, None] * key).sum(-1)  # [B, T, J]
         weights = score.masked_fill(~active, -1e9).softmax(-1) * active
         mixed = weights @ content if content.ndim == 2 else (weights[..., None] * content).sum(2)
-        read = F.linear(mixed, self.value).to(h.dtype)
+        read = linear(mixed, self.value).to(h.dtype)
         return read * (read.square().mean(-1, keepdim=True) + 1).rsqrt()

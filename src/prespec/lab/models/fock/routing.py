@@ -38,7 +38,7 @@ class Router(nn.Module):
         B, T, _ = h.shape
         noise = h.new_zeros(B, T, T)
         if self.training:
-            noise = -(-torch.rand_like(noise).clamp(min=1e-9).log()).log()
+            noise.uniform_().clamp_(min=1e-9).log_().neg_().log_().neg_()  # Gumbel
         mine = F.linear(h, self.query + self.difference, self.bias).to(h.dtype)
         theirs = F.linear(sources, self.source - self.difference).to(h.dtype)
         choose = _fused_route if supports(h) else route

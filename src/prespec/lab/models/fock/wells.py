@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from prespec.lab.models.fock.kernels import wells as kernels
-from prespec.lab.models.fock.kernels.launch import fused, supports
+from prespec.lab.models.fock.kernels.launch import fused_per_token, supports
 from prespec.lab.models.fock.primitives import constant, normal
 from prespec.lab.models.fock.settings import Settings
 from prespec.lab.models.linear import linear
@@ -46,7 +46,9 @@ class Wells(NamedTuple):
     def feel(self, h: Tensor, frozen: Tensor | None = None) -> Felt:
         """The wells at h [B, T, D]. With depths frozen elsewhere, the spring is linear in h."""
         if supports(h):
-            return self._fused(h, torch.full_like(self.weight, -1) if frozen is None else frozen)
+            held = torch.full_like(self.weight, -1) if frozen is None else frozen
+            passes, inputs = (kernels.feel, kernels.feel_backward), (*self, h, held)
+            return Felt(*fused_per_token(*passes, inputs, [], like=(held, h, h)))
         centre, precision, factor = self.shapes()
         offset = h[..., None, :] - centre
         stretch = (factor * offset[..., None, :]).sum(-1)  # [B, T, K, R]
@@ -58,12 +60,6 @@ class Wells(NamedTuple):
             spring=-((depths if frozen is None else frozen)[..., None] * low_rank).sum(-2),
             force=-(depths[..., None] * (precision * offset + low_rank)).sum(-2),
         )
-
-    def _fused(self, h: Tensor, frozen: Tensor) -> Felt:
-        inputs = [x.flatten(0, 1) for x in (self.raw, self.weight, h, frozen)]
-        shapes = [inputs[1].shape, inputs[2].shape, inputs[2].shape]
-        felt = fused(kernels.feel, kernels.feel_backward, inputs, [], shapes)
-        return Felt(*(x.unflatten(0, h.shape[:2]) for x in felt))
 
 
 class WellMaps(nn.Module):

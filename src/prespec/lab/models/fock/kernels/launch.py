@@ -49,6 +49,20 @@ def fused(
     return _Fused.apply(forward, backward, constants, shapes, *given)
 
 
+def fused_per_token(
+    forward: Kernel,
+    backward: Kernel,
+    inputs: Sequence[Tensor],
+    constants: Sequence[Tensor],
+    like: Sequence[Tensor],
+) -> list[Tensor]:
+    """`fused`, for a kernel that takes [B, T, ...] as [B * T, ...]. `like` shapes the outputs."""
+    inputs, constants = ([x.flatten(0, 1) for x in group] for group in (inputs, constants))
+    shapes = [(len(inputs[0]), *x.shape[2:]) for x in like]
+    outputs = fused(forward, backward, inputs, constants, shapes)
+    return [output.view_as(x) for output, x in zip(outputs, like, strict=True)]
+
+
 def per_window(parameter: Tensor, h: Tensor) -> Tensor:
     """A copy for each window, so that the windows' gradients are summed in a fixed order."""
     return parameter.expand(len(h), *parameter.shape)

@@ -1,7 +1,6 @@
 """The pair potential and its slope in the traits. Each lane is a token; its sources take turns.
 
-A tile is [rows, LANES]: 16 tokens' vectors, turned on their side. A token's traits are F numbers:
-A * Y of type, A * H of angle, then its place. `layers` is [B, A, 4, H] and holds c's input weight,
+A token's traits are F numbers: A * Y of type, A * H of angle, then its place. `layers` is [B, A, 4, H] and holds c's input weight,
 bias and output weight and Θ's output weight; `biases` is [B, A, 2] and holds their output biases.
 The shape [B, A, Y] of `types` is all that is read of it.
 """
@@ -9,6 +8,7 @@ The shape [B, A, Y] of `types` is all that is read of it.
 from typing import Any
 
 from prespec.lab.models.fock.kernels.activations import exp, gelu, tanh
+from prespec.lab.models.fock.kernels.tiles import dot, read, tile, write
 from prespec.lab.models.lanes import (
     LANES,
     Array,
@@ -29,42 +29,14 @@ SOFTENING = 0.1
 
 
 @kernel
-def _tile(rows: int) -> Array:
-    return aligned(rows, 1).reshape(rows, LANES)
-
-
-@kernel
-def _read(x: Array, b: int, start: int, tile: Array) -> None:
-    """Lanes past the window's end get zeros."""
-    for lane in range(LANES):
-        for f in range(len(tile)):
-            tile[f, lane] = x[b, start + lane, f] if start + lane < x.shape[1] else 0
-
-
-@kernel
-def _write(tile: Array, x: Array, b: int, start: int) -> None:
-    for lane in range(min(LANES, x.shape[1] - start)):
-        for f in range(len(tile)):
-            x[b, start + lane, f] = tile[f, lane]
-
-
-@kernel
 def _meet(own: Array, theirs: Array, source: Array, b: int, start: int, p: int, gap: Array) -> None:
     """gap = the tokens' traits plus those of their p-th sources."""
     for lane in range(LANES):
-        s = source[b, min(start + lane, source.shape[1] - 1), p]
+        row = theirs[b, source[b, min(start + lane, source.shape[1] - 1), p]]
         for f in range(len(gap)):
-            gap[f, lane] = theirs[b, s, f]
+            gap[f, lane] = row[f]
     for f in range(len(gap)):
         add(gap, (f, 0), load(own, (f, 0)))
-
-
-@inlined
-def _dot(x: Array, y: Array, start: int, stop: int) -> Any:
-    dot = splat(0)
-    for f in range(start, stop):
-        dot += load(x, (f, 0)) * load(y, (f, 0))
-    return dot
 
 
 @kernel
@@ -73,7 +45,7 @@ def _head(
 ) -> None:
     """Keep D, c, sigmoid(raw c), raw c's slope, Φ and Θ, and both networks' GELUs in acts."""
     _, A, _, H = layers.shape
-    distance = _dot(gap, gap, a * Y, a * Y + Y)
+    distance = dot(gap, gap, a * Y, a * Y + Y)
     raw, raw_slope, turn = splat(biases[b, a, 0]), splat(0), splat(biases[b, a, 1])
     for i in range(H):
         ranges = gelu(distance * layers[b, a, 0, i] + layers[b, a, 1, i])
@@ -102,16 +74,16 @@ def forward(
     slope: Array,
 ) -> None:
     (B, T, F), P, (_, A, _, H), Y = mine.shape, source.shape[2], layers.shape, types.shape[2]
-    own, gap, slopes = _tile(F), _tile(F), _tile(F)
-    weights, potentials, acts, kept = _tile(P), _tile(P), aligned(H, 6), _tile(6)
+    own, gap, slopes = tile(F), tile(F), tile(F)
+    weights, potentials, acts, kept = tile(P), tile(P), aligned(H, 6), tile(6)
     for b in range(B):
         for start in range(0, T, LANES):
-            _read(mine, b, start, own)
-            _read(weight, b, start, weights)
+            read(mine, b, start, own, 0)
+            read(weight, b, start, weights, 0)
             slopes.fill(0)
             for p in range(P):
                 _meet(own, theirs, source, b, start, p, gap)
-                nearness = 1.0 / sqrt(_dot(gap, gap, A * (Y + H), F) + SOFTENING**2)
+                nearness = 1.0 / sqrt(dot(gap, gap, A * (Y + H), F) + SOFTENING**2)
                 reach, charge = load(weights, (p, 0)) * nearness, splat(0)
                 for a in range(A):
                     _head(gap, layers, biases, b, a, Y, acts, kept)
@@ -133,8 +105,8 @@ def forward(
                 by_place = reach * charge * nearness * nearness
                 for f in range(A * (Y + H), F):
                     add(slopes, (f, 0), by_place * load(gap, (f, 0)))
-            _write(potentials, potential, b, start)
-            _write(slopes, slope, b, start)
+            write(potentials, potential, b, start, 0)
+            write(slopes, slope, b, start, 0)
 
 
 @kernel
@@ -155,24 +127,24 @@ def backward(
     d_biases: Array,
 ) -> None:
     (B, T, F), P, (_, A, _, H), Y = mine.shape, source.shape[2], layers.shape, types.shape[2]
-    own, gap, d_own, d_gap, d_slopes = _tile(F), _tile(F), _tile(F), _tile(F), _tile(F)
-    weights, d_weights, d_potentials = _tile(P), _tile(P), _tile(P)
-    acts, kept, d_nets = aligned(H, 6), _tile(6), aligned(A, 4 * H + 2)
+    own, gap, d_own, d_gap, d_slopes = tile(F), tile(F), tile(F), tile(F), tile(F)
+    weights, d_weights, d_potentials = tile(P), tile(P), tile(P)
+    acts, kept, d_nets = aligned(H, 6), tile(6), aligned(A, 4 * H + 2)
     d_theirs.fill(0)
     for b in range(B):
         d_nets.fill(0)
         for start in range(0, T, LANES):
-            _read(mine, b, start, own)
-            _read(weight, b, start, weights)
-            _read(d_slope, b, start, d_slopes)
-            _read(d_potential, b, start, d_potentials)
+            read(mine, b, start, own, 0)
+            read(weight, b, start, weights, 0)
+            read(d_slope, b, start, d_slopes, 0)
+            read(d_potential, b, start, d_potentials, 0)
             d_own.fill(0)
             for p in range(P):
                 _meet(own, theirs, source, b, start, p, gap)
-                nearness = 1.0 / sqrt(_dot(gap, gap, A * (Y + H), F) + SOFTENING**2)
+                nearness = 1.0 / sqrt(dot(gap, gap, A * (Y + H), F) + SOFTENING**2)
                 square = nearness * nearness
                 reach, d_value = load(weights, (p, 0)) * nearness, load(d_potentials, (p, 0))
-                d_by_place = _dot(d_slopes, gap, A * (Y + H), F)
+                d_by_place = dot(d_slopes, gap, A * (Y + H), F)
                 d_charge = d_by_place * reach * square - d_value * nearness
                 charge, d_reach = splat(0), splat(0)
                 for a in range(A):
@@ -192,11 +164,11 @@ def backward(
                 for f in range(F):
                     add(d_own, (f, 0), load(d_gap, (f, 0)))
                 for lane in range(min(LANES, T - start)):
-                    s = source[b, start + lane, p]
+                    row = d_theirs[b, source[b, start + lane, p]]
                     for f in range(F):
-                        d_theirs[b, s, f] += d_gap[f, lane]
-            _write(d_own, d_mine, b, start)
-            _write(d_weights, d_weight, b, start)
+                        row[f] += d_gap[f, lane]
+            write(d_own, d_mine, b, start, 0)
+            write(d_weights, d_weight, b, start, 0)
         for a in range(A):
             for j in range(4 * H):
                 d_layers[b, a, j % 4, j // 4] = total(load(d_nets, (a, j, 0)))
@@ -226,7 +198,7 @@ def _head_backward(
     raw_slope, gate, sign = load(kept, (3, 0)), load(kept, (4, 0)), load(kept, (5, 0))
     steepness, flat, strength = rate + distance * lift * raw_slope, 1.0 - sign * sign, reach * gate
 
-    d_by_type, d_by_angle = _dot(d_slopes, gap, a * Y, a * Y + Y), splat(0)
+    d_by_type, d_by_angle = dot(d_slopes, gap, a * Y, a * Y + Y), splat(0)
     for i in range(H):
         d_by_angle += load(d_slopes, (first + i, 0)) * load(acts, (i, 4, 0)) * layers[b, a, 3, i]
     d_strength = 2.0 * d_by_type * sign * steepness - d_by_angle * flat
