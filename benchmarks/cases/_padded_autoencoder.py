@@ -1,5 +1,7 @@
 """The autoencoder as it is usually written, on a padded `nn.Transformer`, and lines to feed it."""
 
+import warnings
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -33,6 +35,7 @@ def padded(lines):
 class PaddedAutoencoder(nn.Module):
     def __init__(self):
         super().__init__()
+        warnings.filterwarnings("ignore", "enable_nested_tensor")  # pre-norm layers cannot use it
         self.embedding = nn.Embedding(VOCAB + 2, WIDTH)
         self.position = nn.Embedding(CONTEXT + 1, WIDTH)
         self.transformer = nn.Transformer(

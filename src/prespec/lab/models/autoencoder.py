@@ -12,7 +12,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from prespec.lab.models.autoencoder_attention import Cache, Packing
+from prespec.lab.models.autoencoder_attention import Cache, Packing, compacted
+from prespec.lab.models.linear import product
 
 EMBEDDING_STD = 0.1
 
@@ -55,6 +56,10 @@ class Autoencoder(nn.Module):
         context: int = 64,
     ) -> None:
         super().__init__()
+        sizes = {"width": width, "layers": layers, "heads": heads, "hidden": hidden}
+        for name, size in (sizes | {"code_size": code_size, "context": context}).items():
+            if not isinstance(size, int) or size < 1:
+                raise ValueError(f"{name} must be a whole number of 1 or more, found {size!r}")
         if width % heads:
             raise ValueError(f"width must be a multiple of heads, found {width} and {heads}")
         self.context = context  # the longest line
@@ -106,9 +111,10 @@ class Autoencoder(nn.Module):
             x = self.embedding(token) + self.position.weight[position]
             for block, cache, code in zip(self.decoder, caches, codes, strict=True):
                 x = block(x, cache.attend, code[live])
-            token = F.linear(self.decoder_norm(x), *self.readout_weights()).argmax(-1)
+            token = product(self.decoder_norm(x), *self.readout_weights()).argmax(-1)
+            token = token.where(position < limit[live], self.boundary)
             output[live, position] = token
-            going = ((token != self.boundary) & (limit[live] > position + 1)).nonzero()[:, 0]
+            going = compacted(token != self.boundary)
             if len(going) == 0:
                 break
             if len(going) < len(live):

@@ -75,7 +75,15 @@ class Cache:
         return F.scaled_dot_product_attention(qkv[:, 0, :, None], k, v).flatten(1)
 
     def keep(self, rows: Tensor) -> None:
-        """Forget the lines that have ended."""
-        kept = self._kv[rows, :, :, : self._length]
+        """Keep these lines, in this order. Only those that change place are copied."""
+        moved = (rows != torch.arange(len(rows), device=rows.device)).nonzero()[:, 0]
+        self._kv[moved, :, :, : self._length] = self._kv[rows[moved], :, :, : self._length]
         self._kv = self._kv[: len(rows)]
-        self._kv[:, :, :, : self._length] = kept
+
+
+def compacted(going: Tensor) -> Tensor:
+    """The rows where `going` [B] holds, ordered so that few move: the last ones fill the gaps."""
+    rows = going.nonzero()[:, 0]
+    order = torch.arange(len(rows), device=going.device)
+    order[~going[: len(rows)]] = rows[rows >= len(rows)]
+    return order

@@ -43,8 +43,9 @@ class AnatomySettings(Settings):
 class Anatomy:
     """Its samples depend on the pool and the stream's length filter, and on no order or seed."""
 
-    def __init__(self, pool: Pool, stream: Stream, settings: AnatomySettings) -> None:
-        self.pool, self.lengths = pool, settings.lengths
+    def __init__(self, pool: Pool, stream: Stream, settings: AnatomySettings, context: int) -> None:
+        self.pool, self.lengths, self.context = pool, settings.lengths, context
+        self._require_room(self.lengths[-1], "the last of config.anatomy.lengths")
         needed = max(settings.validation_lines, settings.alignment_lines)
         lines = [line.tolist() for line in stream.sample_sentences(pool, needed)]
         if len(lines) < needed:
@@ -94,4 +95,13 @@ class Anatomy:
         ]
 
     def _embed(self, model: Codec, sentences: Sequence[str]) -> np.ndarray:
-        return encode(model, [*map(self.pool.encode, sentences)]).float().cpu().numpy()
+        lines = [self.pool.encode(sentence) for sentence in sentences]
+        self._require_room(max(map(len, lines)), "a probe's sentence, with this tokenizer,")
+        return encode(model, lines).float().cpu().numpy()
+
+    def _require_room(self, tokens: int, what: str) -> None:
+        if tokens > self.context:
+            raise BadInput(
+                f"config.model.context: {what} is {tokens} tokens long, and the context is only "
+                f"{self.context}. Raise it."
+            )

@@ -35,8 +35,13 @@ def run(config: dict[str, Any], ctx: Context) -> None:
         raise BadInput("this study needs a built pool and stream. Start it with `prespec run`.")
     pool, stream = Pool(ctx.pool), Stream(ctx.stream)
     model: Any = build_model(sections.model, MODELS, pool.vocab_size, ctx.seed)
-    _require_room(model.context, stream, probing)
-    anatomy = Anatomy(pool, stream, probing)
+    longest = stream.recipe.max_tokens
+    if longest is None or longest > model.context:
+        raise BadInput(
+            f"streams.{sections.stream}.max_tokens: expected at most config.model.context, "
+            f"which is {model.context}, found {longest}. Change either."
+        )
+    anatomy = Anatomy(pool, stream, probing, model.context)
     task = DenoisingTask(pool, stream, Noise.parse(sections.noise), model.mask, anatomy.validation)
 
     def measure(model: Any, step: int, fraction: float) -> dict[str, float]:
@@ -57,16 +62,6 @@ def run(config: dict[str, Any], ctx: Context) -> None:
     if ctx.rank == 0:
         _report(trained, ctx)
         save_model(model, sections.model, pool.vocab_size, ctx, task="autoencoder")
-
-
-def _require_room(context: int, stream: Stream, probing: AnatomySettings) -> None:
-    longest = stream.recipe.max_tokens
-    if longest is None or max(longest, probing.lengths[-1]) > context:
-        raise BadInput(
-            f"config.model.context is {context}, but the stream's max_tokens is {longest} and the "
-            f"longest of config.anatomy.lengths is {probing.lengths[-1]}. Set both to {context} "
-            "or less, or raise the context."
-        )
 
 
 def _report(trained: Trained, ctx: Context) -> None:
