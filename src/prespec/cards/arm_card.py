@@ -23,6 +23,7 @@ class Export:
 
     code: Sequence[tuple[str, int, str]]  # each file's path, size and SHA-256
     requirements: Sequence[str]
+    changed: Sequence[str] = ()  # modules that are not as the run had them
 
 
 def exported_card(
@@ -73,7 +74,7 @@ def _equation(latex: str) -> Markdown:
 
 
 def _files(files: Sequence[tuple[str, int, str]]) -> Markdown:
-    rows = [[code(path), size(count).replace(" ", "\xa0"), code(sha)] for path, count, sha in files]
+    rows = [[code(path), size(count), code(sha)] for path, count, sha in files]
     return table(["File", "Size", "SHA-256"], rows, "lrl")
 
 

@@ -156,7 +156,7 @@ def _gaps(dossier: Dossier) -> list[Drawn]:
     ends = [end for point in points for end in point.spread]
     if len(points) < 2 or not all(map(is_plottable, ends)):
         return []
-    across = numeric_axis([0, *ends], f"Change in {dossier.label(headline)}")
+    across = numeric_axis([0, *ends], f"Change in {text.in_sentence(dossier.label(headline))}")
     note = Markdown(
         "Each line is a 95% interval over seeds. A hollow dot marks one that includes zero: "
         "that gap is within seed noise."

@@ -7,8 +7,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from prespec.cards import text
-from prespec.cards.sections import arms, design, provenance, scores
+from prespec.cards.sections import arms, design, gaps, provenance, scores
 
+PRINTERS = "code counted duration fenced in_sentence item joined link listed names number"
 _FENCE_OR_GAP = re.compile(r"^(`{3,})[^`\n]*\n.*?\n\1$|\n{3,}", re.S | re.M)
 
 
@@ -23,21 +24,12 @@ def _environment(is_markdown: bool) -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    printers = (
-        "code",
-        "counted",
-        "duration",
-        "fenced",
-        "item",
-        "joined",
-        "link",
-        "listed",
-        "number",
-    )
-    environment.filters |= {name: getattr(text, name) for name in printers}
+    environment.filters |= {name: getattr(text, name) for name in PRINTERS.split()}
     environment.filters.update(when=provenance.when, settings=design.settings)
     environment.filters.update(verbatim=text.Markdown)  # for checked names, inside a code fence
-    environment.globals.update(arms=arms, design=design, provenance=provenance, scores=scores)
+    environment.globals.update(
+        arms=arms, design=design, gaps=gaps, provenance=provenance, scores=scores
+    )
     return environment
 
 

@@ -93,6 +93,24 @@ def listed(values: Iterable[object]) -> Markdown:
     return joined([joined(items[:-1]), *items[-1:]], " and ")
 
 
+def names(values: Iterable[object]) -> Markdown:
+    """Names in a sentence, set as code: an arm may be called `none`."""
+    return listed(map(code, values))
+
+
+def unbroken(words: str) -> str:
+    return words.replace(" ", "\N{NO-BREAK SPACE}")
+
+
+def span(low: str, high: str) -> str:
+    return unbroken(f"{low} to {high}")
+
+
+def in_sentence(label: str) -> str:
+    """A label without its capital, unless that belongs to an abbreviation."""
+    return label[:1].lower() + label[1:] if label[1:2].islower() else label
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -130,10 +148,10 @@ def number(value: Any, digits: int | None = None, signed: bool = False) -> str:
         return "not finite"
     size, sign = abs(value), "+" if signed else ""
     if size >= 1e15:
-        return f"{value:{sign}.3e}".replace("-", "−")
+        return f"{value:{sign}.3e}"
     if digits is None:
         if 0 < size < 1e-4:
-            return f"{value:{sign}.1e}".replace("e-0", "e-").replace("-", "−")
+            return f"{value:{sign}.1e}".replace("e-0", "e-")
         exponent = int(f"{size:.3e}".partition("e")[2])
         digits = max(0, 3 - exponent if size >= 0.01 else 2 - exponent)
         while digits and round(value, digits - 1) == round(value, 12):  # 0.5, not 0.5000
@@ -150,5 +168,5 @@ def duration(seconds: float) -> str:
 def size(count: int) -> str:
     for unit, name in ((10**9, "GB"), (10**6, "MB"), (10**3, "kB")):
         if count >= unit:
-            return f"{count / unit:.1f} {name}"
-    return f"{count} B"
+            return unbroken(f"{count / unit:.1f} {name}")
+    return unbroken(f"{count} B")

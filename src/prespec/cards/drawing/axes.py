@@ -93,7 +93,7 @@ class Frame:
     @property
     def left(self) -> float:
         widest = max((width_of(name) for _, name in self.up.ticks), default=0)
-        return max(widest, 20) + (30 if self.up.caption else 14)
+        return max(widest, 20 if self.up.ticks else 4) + (30 if self.up.caption else 14)
 
     @property
     def top(self) -> float:

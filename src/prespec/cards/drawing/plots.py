@@ -92,11 +92,10 @@ def mark_keys(marks: Mapping[str, float]) -> list[Key]:
     ]
 
 
-def _rows(across: Axis, names: Sequence[str], title: str, pitch: float) -> Frame:
-    """A frame with one row for each name, from the top down, and room for values on the right."""
-    ticks = [(float(i), svg.shortened(name, 160)) for i, name in enumerate(names)]
-    up = Axis(len(names) - 0.5, -0.5, ticks)
-    return Frame(across, up, title, pitch * len(names), svg.WIDTH - 60)
+def _name_above(frame: Frame, y: float, name: str) -> str:
+    """A row is named above its marks, which leaves them the whole width."""
+    halo = {"stroke": "#fff", "stroke_width": "4", "paint_order": "stroke"}
+    return svg.text(frame.left + 4, y, svg.shortened(name, svg.WIDTH - 60), **halo)
 
 
 def bars(
@@ -107,25 +106,37 @@ def bars(
     marks: Mapping[str, float],
 ) -> Panel:
     """Horizontal bars. Each group takes one slot in every row, and each seed gets a marker."""
-    thickness = 16 if len(groups) == 1 else 13
-    frame = _rows(across, names, title, thickness * len(groups) + 10)
+    thickness, up = 12, Axis(len(names) - 0.5, -0.5, [])
+    pitch = thickness * len(groups) + 20
+    frame = Frame(across, up, title, pitch * len(names), svg.WIDTH - 60)
+    shown = _aligned([p.mean for group in groups for series in group for p in series.points])
     base = frame.left if across.log else frame.x(0)
     parts = [frame.draw("x"), svg.line(base, frame.top, base, frame.bottom, MUTED)]
     for slot, group in enumerate(groups):
         for series in group:
             drawn = []
             for p in series.points:
-                y = frame.y(p.at) + (slot - (len(groups) - 1) / 2) * thickness
+                y = frame.y(p.at) + 6 + (slot - (len(groups) - 1) / 2) * thickness
                 outline = f"{svg.path([(base, y), (frame.x(p.mean), y)])}"
                 style = {"stroke": series.look.colour, "stroke_opacity": ".35"}
                 tip = svg.tooltip(f"{p.name}, {series.label}: {number(p.mean)}")
                 drawn.append(tag("path", tip, d=outline, stroke_width=thickness - 1, **style))
                 drawn += [svg.marker(frame.x(v), y, series.look) for v in p.spread[:20]]
-                drawn.append(svg.text(svg.WIDTH - 4, y + 4, number(p.mean), "end", font_size=11))
+                drawn.append(svg.text(svg.WIDTH - 4, y + 4, shown[p.mean], "end", font_size=11))
             parts.append(tag("g", "".join(drawn), data_series=series.label))
     for i, value in enumerate(marks.values()):
         parts.append(_mark(frame.x(value), frame.top, frame.x(value), frame.bottom, i))
+    parts += [_name_above(frame, frame.top + i * pitch + 13, name) for i, name in enumerate(names)]
     return Panel("".join(parts), frame.height)
+
+
+def _aligned(values: list[float]) -> dict[float, str]:
+    """Values of like size are printed to the same decimal place."""
+    sizes = [abs(value) for value in values if value] or [1]
+    if not (0.1 <= max(sizes) < 1e4 and max(sizes) < 30 * min(sizes)):
+        return {value: f"{value:.3g}" for value in values}
+    places = 4 - len(str(int(max(sizes)))) if any(value % 1 for value in values) else 0
+    return {value: number(value, places) for value in values}
 
 
 def intervals(across: Axis, points: list[Point]) -> Panel:
@@ -136,9 +147,7 @@ def intervals(across: Axis, points: list[Point]) -> Panel:
         y = frame.y(p.at) + 8
         low, high = min(p.spread, default=0), max(p.spread, default=0)
         look = Look(0, variant=int(low <= 0 <= high))
-        name = svg.shortened(p.name, svg.WIDTH - 50)
-        halo = {"stroke": "#fff", "stroke_width": "4", "paint_order": "stroke"}
-        parts.append(svg.text(frame.left, y - 11, name, **halo))
+        parts.append(_name_above(frame, y - 11, p.name))
         if p.spread:
             parts.append(svg.line(frame.x(low), y, frame.x(high), y, look.colour, stroke_width=2))
         parts.append(svg.marker(frame.x(p.mean), y, look, f"{p.name}: {number(p.mean)}"))

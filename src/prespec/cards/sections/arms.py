@@ -1,22 +1,21 @@
-"""What the arms scored: the table of arms, the predicted order, gaps and ablations."""
+"""What the arms scored: the table of arms, figures across arms, and the predicted order."""
 
 from prespec.cards.dossier import NOT_GIVEN, Dossier
 from prespec.cards.text import (
-    MISSING,
     Markdown,
     bold,
     code,
     counted,
     italic,
-    joined,
     listed,
     number,
+    span,
     stacked,
     table,
+    unbroken,
 )
 from prespec.plan.claims import STUDY, spelt
-from prespec.verdict.gaps import Difference, Rung, ablation_costs, between, gaps, ranking
-from prespec.verdict.values import Reading
+from prespec.verdict.gaps import Rung, ranking
 
 
 def arms_table(d: Dossier) -> Markdown:
@@ -26,7 +25,8 @@ def arms_table(d: Dossier) -> Markdown:
         name = stacked([bold(d.arm(arm)), f"flagged by {', '.join(flags)}" if flags else ""])
         rows.append([name, kind_of(d, arm), *(d.cell(d.read(arm, c)) for c in d.columns)])
         if d.beside and arm in d.beside.plan.arms and d.beside.history.runs(arm):
-            rows.append(["", italic(d.beside.plan.scale), *(beside(d, arm, c) for c in d.columns)])
+            figures = [beside(d, arm, column) for column in d.columns]
+            rows += [["", beside_name(d), *figures]] * any(figures)
     return table(["Arm", "Source", *map(d.label, d.columns)], rows, "llr")
 
 
@@ -37,7 +37,7 @@ def kind_of(d: Dossier, arm: str) -> str:
     kinds = " and ".join(dict.fromkeys(run.kind for run in runs))
     if runs[0].seed is None:
         return kinds
-    seeds = counted(planned, "seed").replace(" ", "\N{NO-BREAK SPACE}")
+    seeds = unbroken(counted(planned, "seed"))
     return f"{kinds}, {seeds}" if len(runs) == planned else f"{kinds}, {len(runs)} of {seeds}"
 
 
@@ -54,7 +54,7 @@ def beside(d: Dossier, subject: str, result: str) -> Markdown:
 
 def results_table(d: Dossier, subject: str, names: list[str]) -> Markdown:
     rows = [[d.label(n), d.cell(d.read(subject, n)), beside(d, subject, n)] for n in names]
-    return table(["Result", "Value", _beside_name(d)], rows, "lr")
+    return table(["Result", "Value", beside_name(d)], rows, "lr")
 
 
 def study_results(d: Dossier) -> Markdown:
@@ -94,7 +94,7 @@ def ladder(d: Dossier, this: str = "") -> Markdown:
         )
     if result == d.plan.results[0]:
         rows += [[label, "A floor.", value, "", "", ""] for label, value in floors(d).items()]
-    header = ["Arm", "What it changes", d.label(result), "Ratio", "Forecast", _beside_name(d)]
+    header = ["Arm", "What it changes", d.label(result), "Ratio", "Forecast", beside_name(d)]
     return table(header, rows, "llr")
 
 
@@ -105,7 +105,8 @@ def floors(d: Dossier) -> dict[str, Markdown]:
 
 def _inversion(rung: Rung) -> Markdown:
     names = [
-        arm + " (within seed noise)" * bool(g.within_noise) for arm, g in rung.beaten_by.items()
+        Markdown(code(arm) + " (within seed noise)" * bool(gap.within_noise))
+        for arm, gap in rung.beaten_by.items()
     ]
     return Markdown(f"**Inversion:** beaten by {listed(names)}." if names else "")
 
@@ -114,114 +115,11 @@ def _forecasts(d: Dossier, arm: str, result: str) -> Markdown:
     lines = []
     for each in d.verdict.forecasts.values():
         if each.forecast.of.strip() == f"{spelt(arm)}.{result}":
-            low, high = map(number, each.forecast.band)
-            band = f"{number(each.forecast.point)} ({low} to {high})"
-            lines.append(italic(band.replace(" ", "\N{NO-BREAK SPACE}")))
+            band = span(*map(number, each.forecast.band))
+            lines.append(italic(unbroken(f"{number(each.forecast.point)} ({band})")))
             lines.append(each.outcome + ", post hoc" * each.post_hoc)
     return stacked(lines)
 
 
-def gaps_table(d: Dossier, arm: str = "") -> Markdown:
-    """Every gap, or those that an arm is one end of."""
-    priced = [each for each in gaps(d.history) if arm in ("", each.gap.start, each.gap.end)]
-    several = len({each.gap.result for each in priced}) > 1
-    rows = []
-    for each in priced:
-        gap, difference = each.gap, each.difference
-        in_nats = d.card.perplexity and gap.result == d.plan.results[0]
-        other = ""
-        if d.beside and {gap.start, gap.end} <= d.beside.plan.arms.keys():
-            there = between(d.beside.history, gap.start, gap.end, gap.result)
-            words = _percent(there) if in_nats else _change(d, there)
-            other = "" if there.lacks else italic(d.beside.cite(words, _runs(there)))
-        rows.append(
-            [
-                f"{gap.start} → {gap.end}",
-                gap.prices,
-                d.label(gap.result) * several,
-                d.cite(_change(d, difference), [] if difference.lacks else _runs(difference)),
-                _noise(d, difference),
-                _percent(difference),
-                _nats(difference) if in_nats else "",
-                other,
-            ]
-        )
-    change = "Change" if several or not priced else f"Change in {d.label(priced[0].gap.result)}"
-    header = ["Gap", "What it prices", "Result", change, "95% interval", "Relative", "Nats"]
-    return table([*header, _beside_name(d)], rows, "lllr")
-
-
-def _change(d: Dossier, difference: Difference) -> str:
-    return d.shown(difference.change, difference.end.result, signed=True)
-
-
-def _percent(difference: Difference) -> str:
-    ratio = difference.ratio
-    if ratio is None:
-        return ""
-    return f"{number(100 * (ratio - 1), 1, signed=True)}%" if ratio < 10 else f"{number(ratio)}×"
-
-
-def _nats(difference: Difference) -> Markdown:
-    if difference.log_ratio is None:
-        return Markdown("")
-    ends = [number(end, 3, signed=True) for end in difference.log_interval or ()]
-    return stacked(
-        [number(difference.log_ratio, 3, signed=True), f"({' to '.join(ends)})" * bool(ends)]
-    )
-
-
-def _noise(d: Dossier, difference: Difference) -> Markdown:
-    if difference.lacks:
-        return Markdown("")
-    if difference.interval is None:
-        return Markdown("none: one seed")
-    low, high = (d.shown(end, difference.end.result, signed=True) for end in difference.interval)
-    notes = [
-        "within seed noise" * bool(difference.within_noise),
-        "unpaired" * (not difference.paired),
-    ]
-    return stacked([f"{low}\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}{high}", *notes])
-
-
-def _runs(difference: Difference) -> list:
-    return list({run.id: run for run in difference.start.runs + difference.end.runs}.values())
-
-
-def ablations(d: Dossier) -> Markdown:
-    rows = []
-    for name, cost in ablation_costs(d.history).items():
-        off, without = cost.switched_off, cost.trained_without
-        over = [MISSING]
-        if cost.overstatement_ratio is not None:
-            over = [f"{number(cost.overstatement_ratio, 2)}× in ratio"]
-            if without.within_noise:
-                over.append("training without costs nothing beyond seed noise")
-            elif d.card.perplexity and cost.overstatement_log is not None:
-                over.append(f"{number(cost.overstatement_log, 1)}× in nats")
-        rows.append(
-            [
-                stacked([code(name), cost.ablation.says]),
-                _rung(d, off.start),
-                stacked([d.cell(off.end, spread=False), _cost(d, off)]),
-                stacked([_rung(d, without.end), _cost(d, without)]),
-                stacked(over),
-            ]
-        )
-    header = ["Mechanism", "Intact", "Ablated at inference", "Trained without", "Overstatement"]
-    return table(header, rows, "lr")
-
-
-def _rung(d: Dossier, reading: Reading) -> Markdown:
-    return joined([d.cell(reading, spread=False), f"({reading.subject})"], " ")
-
-
-def _cost(d: Dossier, difference: Difference) -> str:
-    if difference.ratio is None:
-        return "" if difference.lacks else _change(d, difference)
-    nats = f", {number(difference.log_ratio, 3, signed=True)} nats" * d.card.perplexity
-    return f"{number(difference.ratio, 2)}×{nats}"
-
-
-def _beside_name(d: Dossier) -> Markdown:
+def beside_name(d: Dossier) -> Markdown:
     return italic(d.beside.plan.scale) if d.beside else Markdown("")

@@ -7,16 +7,18 @@ from datetime import UTC, datetime
 from itertools import pairwise
 
 from prespec.cards.dossier import NOT_GIVEN, Dossier
-from prespec.cards.sections.scores import brier_sentence
+from prespec.cards.sections.scores import brier_sentence, unrun
 from prespec.cards.text import (
+    MISSING,
     Markdown,
     bold,
     code,
     counted,
     duration,
     escaped,
+    in_sentence,
     joined,
-    listed,
+    names,
     number,
     stacked,
     table,
@@ -44,33 +46,35 @@ def sources(d: Dossier) -> list[str]:
 
 def budget(d: Dossier) -> Markdown:
     """Whether all runs consumed the same, from what each of them recorded."""
-    if not (name := d.card.budget):
-        return Markdown("")
     groups = defaultdict(list)
     for run in d.runs:
-        groups[number(run.results.get(name), 0)].append(run)
-    unit = escaped(d.label(name).lower())
-    if not any(run.results.get(name) for run in d.runs):
+        groups[number(run.results.get(d.card.budget))].append(run)
+    unknown, unit = groups.pop(MISSING, []), escaped(in_sentence(d.label(d.card.budget)))
+    amounts = [f"{d.cite(amount, runs)} {unit}" for amount, runs in groups.items()]
+    if not groups:
         return Markdown("")
     if len(groups) > 1:
-        parts = [f"{d.cite(k, runs)} for {_who(d, runs)}" for k, runs in groups.items()]
-        return Markdown(f"**The budgets differ.** In {unit}, the records give {'; '.join(parts)}.")
-    amount = d.cite(next(iter(groups)), d.runs)
-    if any(run.kind == "reported" for run in d.runs):
-        return Markdown(f"Every arm is reported to have consumed {amount} {unit}.")
-    if not all(d.history.counted(*slot) for slot in d.plan.slots):
-        return Markdown(f"Each run so far consumed exactly {amount} {unit}, as its record shows.")
-    return Markdown(
-        f"Every run consumed exactly {amount} {unit}, as its own record shows, "
-        "so no gap is a difference in budget."
-    )
+        parts = (
+            f"{a} for {_who(d, runs)}" for a, runs in zip(amounts, groups.values(), strict=True)
+        )
+        said = f"**The budgets differ:** {'; '.join(parts)}."
+    elif any(run.kind == "reported" for run in d.runs):
+        said = f"The reported budget is {amounts[0]} an arm."
+    elif unknown or unrun(d):
+        said = f"Each run that has a budget on record consumed exactly {amounts[0]}."
+    else:
+        said = (
+            f"Every run consumed exactly {amounts[0]}, as its own record shows, "
+            "so no gap is a difference in budget."
+        )
+    return Markdown(said + (f" None is on record for {_who(d, unknown)}." if unknown else ""))
 
 
 def _who(d: Dossier, runs: list[Record]) -> Markdown:
     """Arms by name where all their runs are meant, and otherwise single runs."""
     ids = {run.id for run in runs}
     whole = {r.subject for r in runs if all(e.id in ids for e in d.history.runs(r.subject))}
-    return listed(dict.fromkeys(run.subject if run.subject in whole else run.label for run in runs))
+    return names(dict.fromkeys(run.subject if run.subject in whole else run.label for run in runs))
 
 
 def controls_table(d: Dossier) -> Markdown:
@@ -101,13 +105,13 @@ def runs_by_arm(d: Dossier) -> Markdown:
         found = {seed: d.history.counted(arm, seed) for seed in planned.seeds}
         runs = d.history.runs(arm)
         cells = [d.cite(_outcome(d, run, headline), [run]) for run in runs]
-        seeds = joined("all" if run.seed is None else run.seed for run in runs)
+        seeds = joined(run.seed for run in runs if run.seed is not None)
         missing = joined(seed for seed, run in found.items() if run is None)
         rows.append([d.arm(arm), seeds, joined(cells), missing, _time(runs)])
     for record in d.history.about_study():
         what = "comparison" if record.kind == "measured" else "reported figures"
         rows.append(["the whole study", "", d.cite(what, [record]), "", _time([record])])
-    header = ["Arm", "Seeds", f"{d.label(headline)} of each", "Missing seeds", "Time"]
+    header = ["Arm", "Seeds", d.label(headline), "Missing seeds", "Time"]
     return table(header, rows, "llllr")
 
 
@@ -115,7 +119,7 @@ def runs_of_arm(d: Dossier, arm: str) -> Markdown:
     rows = []
     for run in d.history.runs(arm):
         cells = [_outcome(d, run, name) for name in d.columns]
-        seed = "all" if run.seed is None else run.seed
+        seed = "" if run.seed is None else run.seed
         rows.append([d.cite(code(run.id[:8]), [run]), seed, *cells, _time([run])])
     return table(["Record", "Seed", *map(d.label, d.columns), "Time"], rows, "lr")
 
@@ -159,10 +163,10 @@ def replications(d: Dossier, arm: str = "") -> Markdown:
     found = [each for each in compared(d.history) if arm in ("", each.repeat.subject)]
     rows = []
     for each in found:
-        names = each.outside_noise or [name for name in d.plan.results if name in each.results]
+        results = each.outside_noise or [name for name in d.plan.results if name in each.results]
         moved = [
             f"{d.label(name)}: {number(each.results[name][0])} → {number(each.results[name][1])}"
-            for name in names
+            for name in results
         ]
         rows.append(
             [

@@ -14,6 +14,7 @@ from prespec.cards.text import (
     joined,
     link,
     listed,
+    names,
     number,
     stacked,
     table,
@@ -35,7 +36,7 @@ def unrun(d: Dossier) -> list[tuple[str, int]]:
 def brier_sentence(verdict: Verdict, runs_are_missing: bool = False) -> Markdown:
     """The worst case leads for as long as anything is missing."""
     if not verdict.total:
-        return Markdown("**No prediction is scored.**")
+        return Markdown("No probability was stated in advance, so there is no Brier score.")
     mean = number(verdict.mean_brier, 3)
     tally = Counter(each.outcome for each in verdict.scored)
     strict = ""
@@ -49,14 +50,14 @@ def brier_sentence(verdict: Verdict, runs_are_missing: bool = False) -> Markdown
         )
     partly = f", and {tally['partial']} in part" if tally["partial"] else ""
     held = f"{tally['true']} of {counted(verdict.total, 'prediction')} held{partly}"
-    return Markdown(f"**{held}. Mean Brier score {mean}**{strict}.")
+    return Markdown(f"**{held}. Mean Brier score {mean}{strict}.**")
 
 
 def findings(d: Dossier) -> list[Markdown]:
     """What a reader should know before trusting the headline, an item each."""
     history, verdict, items = d.history, d.verdict, []
     if missing := unrun(d):
-        arms = listed(dict.fromkeys(arm for arm, _ in missing))
+        arms = names(dict.fromkeys(arm for arm, _ in missing))
         items.append(
             f"**Missing:** {len(missing)} of {counted(len(d.plan.slots), 'run')}, in {arms}."
         )
@@ -73,7 +74,7 @@ def findings(d: Dossier) -> list[Markdown]:
         )
         items.append(f"Forecasts: {tally}.")
     if inverted := [rung.arm for rung in ranking(history) if rung.beaten_by]:
-        items.append(f"The predicted order is inverted at {listed(inverted)}.")
+        items.append(f"The predicted order is inverted at {names(inverted)}.")
     if post_hoc := [name for name, each in verdict.predictions.items() if each.post_hoc]:
         items.append(f"**Post hoc,** and so not scored: {listed(post_hoc)}.")
     roles = Counter(history.role(record) for record in history.records)
@@ -92,12 +93,12 @@ def _gate_findings(verdict: Verdict) -> list[str]:
     items = []
     for name, each in verdict.gates.items():
         if each.outcome == "fail":
-            flags = f" for {listed(each.flagged)}" if each.flagged else ""
+            flags = f" for {names(each.flagged)}" if each.flagged else ""
             effect = f"voids {listed(each.gate.voids)}" if each.gate.voids else "voids nothing"
             items.append(f"**Gate {escaped(name)} failed**{flags}. It {effect} and removes no arm.")
     for outcome, words in (("pass", "passed"), ("unresolved", "unresolved")):
-        if names := [name for name, each in verdict.gates.items() if each.outcome == outcome]:
-            items.append(f"Gates {words}: {listed(names)}.")
+        if found := [name for name, each in verdict.gates.items() if each.outcome == outcome]:
+            items.append(f"Gates {words}: {listed(found)}.")
     return items
 
 
