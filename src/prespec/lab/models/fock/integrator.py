@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 
 from prespec.lab.models.fock.kernels import integrator as kernels
-from prespec.lab.models.fock.kernels.launch import fused_per_token, supports
 from prespec.lab.models.fock.modes import Modes, stiffest_modes
 from prespec.lab.models.fock.settings import Settings
 from prespec.lab.models.fock.wells import Wells
+from prespec.lab.models.launch import fused_per_token, supports
 
 
 def step(

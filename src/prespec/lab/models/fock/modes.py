@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from prespec.lab.models.fock.kernels import modes as kernels
-from prespec.lab.models.fock.kernels.launch import launch, supports
 from prespec.lab.models.fock.wells import Wells
+from prespec.lab.models.launch import launch, supports
 
 
 class Modes(NamedTuple):

@@ -1,8 +1,8 @@
 """The pair potential and its slope in the traits. Each lane is a token; its sources take turns.
 
-A token's traits are F numbers: A * Y of type, A * H of angle, then its place. `layers` is [B, A, 4, H] and holds c's input weight,
-bias and output weight and Θ's output weight; `biases` is [B, A, 2] and holds their output biases.
-The shape [B, A, Y] of `types` is all that is read of it.
+A token's traits are F numbers: A * Y of type, A * H of angle, then its place. `layers` is [B, A,
+4, H] and holds c's input weight, bias and output weight and Θ's output weight; `biases` is [B, A,
+2] and holds their output biases. The shape [B, A, Y] of `types` is all that is read of it.
 """
 
 from typing import Any
