@@ -1,0 +1,278 @@
+"""The documents say what the registry holds, including what is missing or went wrong."""
+
+import re
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import pytest
+from huggingface_hub import ModelCard
+from markdown_it import MarkdownIt
+from ruamel.yaml import YAML
+from shown_study import AS_TEXT
+from warmup_registry import LOSSES, STUDY, WarmupRegistry
+
+from prespec.cards.arm_card import Export, exported_card
+from prespec.cards.folder import write_cards
+from prespec.errors import BadInput
+from prespec.registry import freezing
+from prespec.registry.formats import Code, Evidence, Record, now
+from prespec.registry.history import load_history, seal
+
+
+class Page(HTMLParser):
+    """A card as a reader sees it."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.rows, self.text = set(), [], [], ""
+        self._in_cell = False
+        source = re.sub(r"\A---\n.*?\n---\n", "", path.read_text("utf-8"), flags=re.S)
+        self.feed(MarkdownIt().enable("table").render(source))
+        self.text = " ".join(self.text.split())
+        self.rows = [[" ".join(cell.split()) for cell in row] for row in self.rows]
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("href", "src")]
+        if tag == "tr":
+            self.rows.append([])
+        elif tag in ("td", "th"):
+            self.rows[-1].append("")
+            self._in_cell = True
+        elif tag == "br":
+            self.handle_data(" ")
+
+    def handle_endtag(self, tag):
+        self._in_cell &= tag not in ("td", "th")
+
+    def handle_data(self, data):
+        self.text += data
+        if self._in_cell:
+            self.rows[-1][-1] += data
+
+    def row(self, first):
+        return next(row for row in self.rows if row[0].startswith(first))
+
+    def section(self, heading, following):
+        return self.text.partition(heading)[2].partition(following)[0]
+
+
+def page(registry, name="warmup/default/RESULT.md"):
+    write_cards(registry.workspace)
+    return Page(registry.root / "cards" / name)
+
+
+def test_the_result_gives_the_verdict_with_each_claim_and_the_values_that_decided_it(warmup):
+    warmup.run_all()
+    result = page(warmup)
+    assert "1 of 2 predictions held. Mean Brier score 0.125" in result.text
+    _, claim, *scored = result.row("P1")
+    assert scored == ["0.7", "true", "0.090"]
+    assert "Warm-up lowers the loss." in claim
+    assert "long.loss < cold.loss long.loss = 2.1, cold.loss = 3.1" in claim
+    assert result.row("cold")[1:3] == ["measured, 3 seeds", "3.1 ±0.1"]
+
+
+def test_while_a_run_is_missing_the_worst_case_leads_and_no_partial_mean_is_shown(warmup):
+    warmup.run_all(LOSSES | {"long": [2.0, 2.4]})
+    result = page(warmup)
+    assert "Verdict Worst-case Brier score 0.425, with 0 of 2 resolved" in result.text
+    assert result.row("long")[1:3] == [
+        "measured, 2 of 3 seeds",
+        "seed 0: 2 seed 1: 2.4 mean missing",
+    ]
+
+
+def test_a_frozen_study_with_no_run_has_cards_that_say_so(warmup):
+    warmup.freeze()
+    assert page(warmup).row("cold")[1:] == ["not run", "missing", "missing"]
+    assert "not run" in page(warmup, "warmup/default/cold.md").text
+
+
+def test_a_diverged_run_is_shown_as_a_result(warmup):
+    warmup.run("long", 0, results={}, status="diverged")
+    result = page(warmup)
+    assert "Diverged: long seed 0" in result.text
+    assert result.row("long")[2] == "diverged"
+
+
+def test_half_credit_has_the_strict_score_beside_it(warmup):
+    both = "claim: [long.loss < cold.loss, long.loss < 1], half_credit: true"
+    warmup.edit("claim: long.loss < cold.loss", both)
+    warmup.run_all()
+    result = page(warmup)
+    assert "Mean Brier score 0.100 (0.325 strict" in result.text
+    assert result.row("P1")[3:] == ["partial", "0.040 0.490 strict"]
+
+
+def test_a_failed_gate_names_what_it_voids_and_unequal_budgets_are_reported(warmup):
+    warmup.file.write_text(STUDY + "card: {budget: tokens}\n")
+    warmup.run("long", 0, results={"loss": 2.0, "tokens": 70})
+    warmup.run_all()
+    result = page(warmup)
+    assert "Gate G1 failed. It voids P1" in result.text
+    assert result.row("P1")[3:] == ["void", "0.490 at worst"]
+    assert "The budgets differ" in result.text
+    assert "70 tokens for long seed 0" in result.text
+
+
+def test_a_gap_is_judged_against_noise_or_says_that_it_cannot_be(tmp_path):
+    noisy = WarmupRegistry(tmp_path / "noisy")
+    noisy.run_all(LOSSES | {"short": [3.3, 2.8, 3.1]})
+    assert "within seed noise" in page(noisy).row("cold → short")[2]
+    assert "within seed noise" not in page(noisy).row("cold → long")[2]
+    single = WarmupRegistry(tmp_path / "single", STUDY.replace("[0, 1, 2]", "[0]"))
+    single.run_all({arm: losses[:1] for arm, losses in LOSSES.items()})
+    assert page(single).row("cold → long")[2] == "one seed"
+
+
+def test_runs_on_different_code_are_flagged(warmup):
+    warmup.run("cold", 0, code=Code(digest="a" * 64))
+    warmup.run("long", 0, code=Code(digest="b" * 64))
+    assert page(warmup).row("code")[1:] == ["no", "aaaaaaaaaa… in cold bbbbbbbbbb… in long"]
+
+
+def test_amendments_keep_the_first_plan_the_old_verdict_and_post_hoc_claims_apart(warmup):
+    warmup.run_all()
+    warmup.edit("p: 0.7", "p: 0.99")
+    warmup.edit("  P2:", "  P3: {p: 0.9, claim: short.loss < 3}\n  P2:")
+    warmup.amend(supersede=["long"])
+    result, plan = page(warmup), page(warmup, "warmup/default/PREREG.md")
+    assert "a reason" in result.section("Amendment 1", "Superseded runs")
+    assert "superseded: 1 of 2 predictions held. Mean Brier score 0.125" in result.text
+    assert "long seed 2" in result.section("Superseded runs", "Runs")
+    assert result.row("P1")[2] == plan.row("P1")[2] == "0.7"
+    assert "short.loss < 3" in result.section("Post hoc These", "Gaps")
+    assert "short.loss < 3" in plan.text.partition("Amendment 1")[2]
+
+
+def test_failed_attempts_and_replications_stay_on_the_cards(warmup):
+    warmup.run("cold", 0, status="failed", reason="out of memory")
+    warmup.run_all()
+    warmup.run("cold", 0, 3.0)
+    warmup.run("cold", 1, 9.0)
+    for name in ("RESULT.md", "cold.md"):
+        text = page(warmup, f"warmup/default/{name}").text
+        assert "out of memory" in text
+        assert "1 of 2 replications came out bit for bit the same" in text
+        assert "loss: 3.2 → 9" in text
+
+
+SCALES = """\
+card: {beside: published}
+scales:
+  smoke: {}
+  default: {}
+  published: {source: A paper}
+"""
+
+
+def finish(registry, scale, losses, **fields):
+    workspace = registry.workspace
+    lock, _ = freezing.freeze(workspace, workspace.study("warmup", scale).plan)
+    for arm, seed in lock.plan.slots:
+        results = {"loss": losses[arm][seed], "tokens": 100}
+        run = Record(
+            lock=lock.digest, subject=arm, seed=seed, started=now(), results=results, **fields
+        )
+        seal(workspace, lock.plan, run, Evidence())
+    return load_history(workspace, "warmup", scale)
+
+
+def test_published_figures_stand_beside_measured_ones_with_their_source(tmp_path):
+    registry = WarmupRegistry(tmp_path, STUDY + SCALES)
+    registry.run_all()
+    reversed_ = {"cold": [1.0] * 3, "short": [7.0] * 3, "long": [8.0] * 3}
+    finish(registry, "published", reversed_, kind="reported", source="A paper")
+    result = page(registry)
+    assert result.rows[result.rows.index(result.row("long")) + 1] == ["", "published", "8", "100"]
+    assert "reported in: A paper" in result.text
+    assert result.row("P1")[3:] == ["true", "0.090", "false"]
+
+
+def test_the_index_counts_a_prediction_once_and_keeps_transcribed_ones_apart(tmp_path):
+    text = STUDY.replace("p: 0.4,", "p: 0.4, origin: transcribed,")
+    registry = WarmupRegistry(tmp_path, text + SCALES)
+    finish(registry, "smoke", {arm: [1.0] * 3 for arm in LOSSES})
+    finish(registry, "published", {arm: [1.0] * 3 for arm in LOSSES}, kind="reported")
+    registry.run_all()
+    index = page(registry, "README.md")
+    assert index.row("new")[1:3] == ["1 of 1", "0.090"]
+    assert index.row("transcribed")[1:3] == ["1 of 1", "0.160"]
+    assert {"calibration.svg", "warmup/smoke/RESULT.md"} <= set(index.links)
+
+
+@pytest.mark.parametrize(
+    ("card", "message"),
+    [
+        ("{figures: {f: {kind: bars, y: loss, arms: lung}}}", r"figures\.f.*Did you mean 'long'"),
+        ("{figures: {f: {kind: bars, y: loss, where: {sede: 0}}}}", r"Did you mean 'seed'"),
+        ("{floors: {Guess: cold.los}}", r"card\.floors.*Did you mean 'loss'"),
+        ("{beside: paper}", r"card\.beside.*unknown scale"),
+    ],
+)
+def test_a_misspelt_name_in_the_card_section_is_bad_input(warmup, card, message):
+    warmup.run_all()
+    warmup.file.write_text(f"{STUDY}card: {card}\n")
+    with pytest.raises(BadInput, match=message):
+        write_cards(warmup.workspace)
+
+
+def test_the_ladder_marks_forecasts_inversions_floors_and_overstatement(shown):
+    card = page(shown, "warmup/default/long.md")
+    assert card.row("long (this arm)")[-3:] == ["2.10 ±0.17", "1.000", "2 (1.5 to 2.5) hit"]
+    assert "Inversion: beaten by short" in card.row("cold")[1]
+    assert "6.20" in card.row("Guessing")
+    assert "Every run consumed exactly 100 tokens" in card.text
+    # 4 / (3.1 / 2.1), and ln 4 / ln(3.1 / 2.1)
+    assert card.row("ramp")[-1] == "2.71× in ratio 3.6× in nats"
+
+
+def test_text_stays_text_in_every_document(shown):
+    cards = shown.root / "cards"
+    for path in cards.rglob("*.md"):
+        card = Page(path)
+        assert not card.tags & {"script", "svg"}
+        assert AS_TEXT in card.text
+    for path in cards.rglob("*.svg"):
+        assert ElementTree.parse(path).find(".//{*}script") is None
+    result = Page(cards / "warmup/default/RESULT.md")
+    assert result.row("cold seed 0")[3] == AS_TEXT
+    assert ["cold", AS_TEXT] in result.rows
+
+
+def test_every_link_leads_to_a_file_and_every_record_is_linked(shown):
+    linked = set()
+    for path in (shown.root / "cards").rglob("*.md"):
+        for link in set(Page(path).links) - {"pixel.png"}:
+            name, _, anchor = link.partition("#")
+            target = (path.parent / name if name else path).resolve()
+            assert target.exists(), link
+            assert not anchor or f"## {anchor.replace('-', ' ')}\n" in target.read_text().lower()
+            linked.add(target)
+    assert {path.resolve() for path in shown.folder.glob("runs/*.json")} <= linked
+
+
+def test_the_front_matter_survives_a_load_and_save_by_huggingface_hub(shown, tmp_path):
+    path = shown.root / "cards/warmup/default/long.md"
+    written = YAML(typ="safe").load(path.read_text("utf-8").split("\n---\n")[0])
+    ModelCard.load(path).save(tmp_path / "README.md")
+    card = ModelCard.load(tmp_path / "README.md")
+    assert card.data.to_dict() == written
+    assert (card.data.language, card.data.tags) == (["no"], ["prespec", AS_TEXT])
+    metrics = {each.metric_type: each.metric_value for each in card.data.eval_results}
+    assert metrics == {"loss": 2.0, "tiny": 1e-05}  # those of seed 0, whose weights it describes
+
+
+def test_an_exported_card_links_only_to_its_own_files_and_labels_a_replication(shown):
+    counted = shown.history.counted("long", 1)
+    export = Export(code=[("m.py", 10, "e" * 64)], requirements=["torch"])
+    files = exported_card(shown.workspace, "warmup", "default", counted, export)
+    readme = files["README.md"].decode()
+    assert set(re.findall(r"\]\(([^)]*)\)", readme)) == files.keys() - {"README.md"} != set()
+    assert "1" * 64 in readme
+    assert "e" * 64 in readme
+    assert "from a replication" not in readme
+    repeat = counted.model_copy(update={"id": "f" * 16, "replicates": counted.id})
+    again = exported_card(shown.workspace, "warmup", "default", repeat, export)
+    assert b"from a replication" in again["README.md"]
