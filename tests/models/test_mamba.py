@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from prespec.lab.models.launch import supports
 from prespec.lab.models.mamba import chunked, fused
 from prespec.lab.models.mamba.model import Mamba
 
@@ -46,7 +47,7 @@ def test_outputs_and_gradients_match_hugging_face(width):
     from transformers import MambaConfig, MambaForCausalLM
 
     ours, tokens = trained_looking(width)
-    assert fused.supports(torch.empty(2 * width)) == (width == 16)
+    assert supports(torch.empty(2 * width)) == (width == 16)
     peer = MambaForCausalLM(MambaConfig(vocab_size=50, hidden_size=width, num_hidden_layers=2))
     shared = dict(peer.backbone.named_parameters())
     peer.backbone.load_state_dict({k: v.view_as(shared[k]) for k, v in ours.state_dict().items()})

@@ -1,16 +1,16 @@
 """The convolution and the gated scan of one sequence, forward and backward, in numba.
 
 Shapes: T positions, D channels (a multiple of LANES), N states a channel, K convolution taps.
-Each kernel releases the GIL and writes only its own sequence's arrays.
 """
 
-import numpy as np
-from numba import njit
-
-from prespec.lab.models.mamba.lanes import (
+from prespec.lab.models.lanes import (
     LANES,
     LOG2_E,
+    Array,
+    add,
+    aligned,
     exp2,
+    kernel,
     load,
     sigmoid,
     softplus,
@@ -19,9 +19,6 @@ from prespec.lab.models.mamba.lanes import (
 )
 
 SPAN = 8  # positions between saved states; one span's states stay in the L1 cache
-
-kernel = njit(cache=True, nogil=True, error_model="numpy")
-Array = np.ndarray
 
 
 @kernel
@@ -40,7 +37,8 @@ def convolve(x: Array, taps: Array, bias: Array, out: Array) -> None:
 def convolve_backward(
     x: Array, taps: Array, bias: Array, d_out: Array, d_x: Array, d_taps: Array, d_bias: Array
 ) -> None:
-    """Write d_x, and add to d_taps and d_bias."""
+    d_taps[:] = 0
+    d_bias[:] = 0
     last = len(taps) - 1
     for t in range(len(x)):
         d_x[t] = 0
@@ -50,24 +48,16 @@ def convolve_backward(
                 v += load(taps, (last - lag, d)) * load(x, (t - lag, d))
             s = sigmoid(v)
             d_v = load(d_out, (t, d)) * s * (1.0 + v * (1.0 - s))
-            store(d_bias, (d,), load(d_bias, (d,)) + d_v)
+            add(d_bias, (d,), d_v)
             for lag in range(min(last, t) + 1):
                 tap, source = (last - lag, d), (t - lag, d)
-                store(d_taps, tap, load(d_taps, tap) + d_v * load(x, source))
-                store(d_x, source, load(d_x, source) + d_v * load(taps, tap))
-
-
-@njit(forceinline=True)
-def _aligned(rows: int, columns: int) -> Array:
-    """Zeros [rows, columns, LANES] in which no vector straddles two cache lines."""
-    flat = np.zeros((rows * columns + 1) * LANES, np.float32)
-    skip = -(np.int64(flat.ctypes.data) // 4) % LANES
-    return flat[skip : skip + rows * columns * LANES].reshape(rows, columns, LANES)
+                add(d_taps, tap, d_v * load(x, source))
+                add(d_x, source, d_v * load(taps, tap))
 
 
 @kernel
 def scan(
-    x: Array, dt: Array, bc: Array, z: Array, a: Array, skip: Array, out: Array, saved: Array
+    x: Array, dt: Array, bc: Array, z: Array, a: Array, skip: Array, saved: Array, out: Array
 ) -> None:
     """Write the gated output, and the state at the start of each span.
 
@@ -75,7 +65,7 @@ def scan(
     saved: [ceil(T / SPAN), D / LANES, N, LANES].
     """
     tiles, states, _ = a.shape
-    state = _aligned(tiles, states)
+    state = aligned(tiles, states)
     for start in range(0, len(x), SPAN):
         for tile in range(tiles):
             d = tile * LANES
@@ -109,12 +99,14 @@ def scan_backward(
     d_a: Array,
     d_skip: Array,
 ) -> None:
-    """Replay each span from its saved state, then walk it backwards. Adds to d_a and d_skip."""
+    """Replay each span from its saved state, then walk it backwards."""
+    d_a[:] = 0
+    d_skip[:] = 0
     tiles, states, _ = a.shape
-    d_state = _aligned(tiles, states)
-    history, decays = _aligned(SPAN + 1, states), _aligned(SPAN, states)
-    kept = _aligned(SPAN, 2)  # each position's step, and the gradient of its ungated output
-    d_bc_lanes = _aligned(SPAN, 2 * states)
+    d_state = aligned(tiles, states)
+    history, decays = aligned(SPAN + 1, states), aligned(SPAN, states)
+    kept = aligned(SPAN, 2)  # each position's step, and the gradient of its ungated output
+    d_bc_lanes = aligned(SPAN, 2 * states)
     for span in range(len(saved) - 1, -1, -1):
         start = span * SPAN
         length = min(SPAN, len(x) - start)
@@ -135,8 +127,7 @@ def scan_backward(
                     store(decays, (i, n, 0), decay)
                     store(history, (i + 1, n, 0), h)
                     y += h * bc[t, states + n]
-                    c = (i, states + n, 0)
-                    store(d_bc_lanes, c, load(d_bc_lanes, c) + d_y * h)
+                    add(d_bc_lanes, (i, states + n, 0), d_y * h)
                 store(kept, (i, 0, 0), step)
                 store(kept, (i, 1, 0), d_y)
                 store(d_z, (t, d), d_gated * y * s * (1.0 + z_t * (1.0 - s)))
@@ -149,15 +140,15 @@ def scan_backward(
                     at, b = (tile, n, 0), (i, n, 0)
                     d_h = load(d_state, at) + d_y * bc[t, states + n]
                     d_drive += d_h * bc[t, n]
-                    store(d_bc_lanes, b, load(d_bc_lanes, b) + d_h * drive)
+                    add(d_bc_lanes, b, d_h * drive)
                     d_before = d_h * load(decays, b)
                     store(d_state, at, d_before)
                     d_log_decay = d_before * load(history, b)
                     d_step += d_log_decay * load(a, at)
-                    store(d_a, at, load(d_a, at) + d_log_decay * step)
+                    add(d_a, at, d_log_decay * step)
                 store(d_dt, (t, d), (d_step + d_drive * x_t) * sigmoid(load(dt, (t, d))))
                 store(d_x, (t, d), d_drive * step + d_y * load(skip, (d,)))
-                store(d_skip, (d,), load(d_skip, (d,)) + d_y * x_t)
+                add(d_skip, (d,), d_y * x_t)
         for i in range(length):
             for n in range(2 * states):
                 d_bc[start + i, n] = total(load(d_bc_lanes, (i, n, 0)))

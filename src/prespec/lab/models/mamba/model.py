@@ -9,6 +9,7 @@ import math
 import torch
 from torch import Tensor, nn
 
+from prespec.lab.models.launch import supports
 from prespec.lab.models.linear import Linear, linear
 from prespec.lab.models.mamba import chunked, fused
 
@@ -34,7 +35,7 @@ class Mixer(nn.Module):
 
     def forward(self, hidden: Tensor) -> Tensor:
         x, z = (linear(hidden, half) for half in self.in_proj.weight.chunk(2))  # [B, T, D]
-        ops = fused if fused.supports(x) else chunked
+        ops = fused if supports(x) else chunked
         assert self.conv1d.bias is not None
         x = ops.convolve(x, self.conv1d.weight[:, 0], self.conv1d.bias)
         selected, rank = self.x_proj(x), self.dt_proj.in_features
