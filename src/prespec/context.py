@@ -39,9 +39,11 @@ class Context:
         stream: Path | None = None,
         device: str = "cpu",
         rank: int = 0,
+        rehearsal: bool = False,
     ) -> None:
         self.arm, self.seed, self.device, self.rank = arm, seed, device, rank
         self.pool, self.stream = pool, stream
+        self.rehearsal = rehearsal  # `prespec check` is timing it, and keeps nothing
         self.dir = folder / "files"  # every file left here is hashed into the record
         self.checkpoints = folder / "checkpoints"  # kept for a resume, deleted once sealed
         self.stopping = False
@@ -108,7 +110,9 @@ class Context:
 
 def _plain(value: Any) -> Any:
     if not hasattr(value, "tolist"):
-        raise TypeError(f"a run reports numbers, text, lists and arrays, not {type(value).__name__}")
+        raise TypeError(
+            f"a run reports numbers, text, lists and arrays, not {type(value).__name__}"
+        )
     return value.tolist()
 
 

@@ -19,8 +19,13 @@ MOST_CHANGES_SHOWN = 6
 
 @click.command()
 @click.argument("study")
+@click.option(
+    "--estimate/--no-estimate",
+    default=None,
+    help="Time a few steps of each arm, and estimate the cost. Default: only at scale `paper`.",
+)
 @scale_option
-def check(study: str, scale: str | None) -> None:
+def check(study: str, estimate: bool | None, scale: str | None) -> None:
     """Validate STUDY, and show each arm's differences and the planned runs."""
     workspace = Workspace.find()
     written = workspace.study(study, scale)
@@ -53,6 +58,10 @@ def check(study: str, scale: str | None) -> None:
         click.echo("\n".join(f"  {line}" for line in changed))
     else:
         click.echo(f"Frozen as {history.lock.digest[:12]}.")
+    if estimate or (estimate is None and plan.scale == "paper"):
+        from prespec.cli.costs import print_costs
+
+        print_costs(workspace, plan)
 
 
 @click.command()

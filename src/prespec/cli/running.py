@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import click
 
-from prespec.cards.folder import write_cards
+from prespec.cards.folder import refresh_cards, write_cards
 from prespec.cli.terminal import scale_option
 from prespec.errors import BadInput, PrespecError, unknown
 from prespec.plan.workspace import Workspace
@@ -20,6 +20,7 @@ from prespec.running.metrics import write_metrics
 from prespec.running.planned import Run, pipeline_plans, prepare, select, study_of
 from prespec.running.progress import Display
 from prespec.running.signals import Stop
+from prespec.running.slurm import submit
 from prespec.running.tracking import Tracker
 
 PARAMETERS = ("arm", "study", "seed", "scale")
@@ -30,11 +31,19 @@ STOPPED = "stopped. The same command goes on from the last checkpoint."
 @click.argument("target", metavar="STUDY[/ARM]")
 @click.option("--seed", type=int, help="Only this seed.")
 @click.option("--jobs", type=click.IntRange(1), help="Runs at a time. Default: params.yaml's.")
+@click.option("--slurm", is_flag=True, help="Submit the runs to Slurm, and return at once.")
 @scale_option
-def run(target: str, seed: int | None, jobs: int | None, scale: str | None) -> None:
+def run(target: str, seed: int | None, jobs: int | None, slurm: bool, scale: str | None) -> None:
     """Run what is not done yet in a study or one of its arms, and write its cards."""
     workspace = Workspace.find()
     study, _, arm = target.partition("/")
+    if slurm:
+        plan = workspace.study(study, scale).plan
+        submitted = submit(prepare(workspace, plan, select(plan, arm or None, seed), click.echo))
+        for each, job in submitted:
+            click.echo(f"{each.label}: job {job}")
+        click.echo(f"Jobs submitted: {len(submitted)}. Follow them with `prespec status`.")
+        return
     with _batch(workspace, jobs) as batch:
         plan = workspace.study(study, scale).plan
         batch.execute(prepare(workspace, plan, select(plan, arm or None, seed), click.echo))
@@ -149,16 +158,16 @@ def _batch(
     follow_parent: bool = False,
     launch: str | None = None,
 ) -> Iterator[Batch]:
-    params, stop, display = workspace.params, Stop(follow_parent), Display()
+    params, display = workspace.params, Display()
     jobs = jobs or params.jobs or (None if params.device == "cpu" else 1)
-    with Tracker(workspace, display.say, launch) as tracker:
+    with Stop(follow_parent) as stop, Tracker(workspace, display.say, launch) as tracker:
         yield Batch(jobs, display, tracker, stop)
 
 
 def _conclude(workspace: Workspace, batch: Batch, study: str, scale: str, arm: str) -> None:
     """Write the cards, and end with the result, how a replication matched and where the card is."""
     say = batch.display.say
-    write_cards(workspace, study)
+    refresh_cards(workspace, study)
     if batch.tracker.is_current and batch.sealed:
         syncing.describe_models(workspace, [(study, scale)], say)
     for each, record in batch.sealed:

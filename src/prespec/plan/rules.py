@@ -6,6 +6,7 @@ from typing import Any
 
 from prespec.errors import BadInput, unknown
 from prespec.plan.claims import RESERVED, Shape, checks_each_arm, parse_claim, spelt
+from prespec.plan.command import RUN_VALUES, placeholders, places_config
 from prespec.plan.configs import covering, differences, flatten
 from prespec.plan.schema import MAX_RUNS, Plan
 from prespec.plan.source import Keys, Misplaced
@@ -20,6 +21,7 @@ def check_plan(plan: Plan) -> None:
         raise Misplaced(("seeds",), f"a study is limited to {MAX_RUNS:,} runs")
     _check_names(plan)
     _check_factor(plan)
+    _check_command(plan)
     _check_references(plan)
     _check_claims(plan)
 
@@ -62,6 +64,23 @@ def _check_factor(plan: Plan) -> None:
                 )
         if bare := next((key for key, reason in arm.unshared.items() if not reason.strip()), None):
             raise Misplaced(("arms", name, "unshared", bare), "an exception needs a reason")
+
+
+def _check_command(plan: Plan) -> None:
+    """A command that never saw the factor or the seed would run one thing under many names."""
+    if not plan.command:
+        return
+    if plan.processes * plan.nodes > 1:
+        raise Misplaced(("command",), "for several processes, start the command with torchrun")
+    named = placeholders(plan.command)
+    for name, arm in plan.arms.items():
+        valid = [*flatten(arm.config), *RUN_VALUES]
+        if wrong := sorted(named - set(valid)):
+            raise Misplaced(("command",), f"for {name}, {unknown('value', wrong[0], valid)}")
+        needed = [*changes(plan, name), *["seed"] * (len(arm.seeds) > 1)]
+        if places_config(plan.command) and (lost := [key for key in needed if key not in named]):
+            cause = f"it places config values itself, so it must also have {{{lost[0]}}}"
+            raise Misplaced(("command",), cause)
 
 
 def _check_references(plan: Plan) -> None:

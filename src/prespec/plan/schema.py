@@ -160,6 +160,7 @@ class Design(Frozen):
     source: str | None = Field(None, description="A citation. This scale is imported, not run.")
     threads: int = Field(1, ge=1, description="CPU threads for each run.")
     processes: int = Field(1, ge=1, description="torchrun processes for each run, on each node.")
+    nodes: int = Field(1, ge=1, description="Machines for each run, within a Slurm job.")
     config: dict[str, Any] = Field({}, description="The settings that every arm starts from.")
     streams: dict[Name, dict[str, Any]] = Field({}, description="Orders over the pool, by name.")
     factor: list[str] = Field([], description="The dotted keys in which arms may differ.")
@@ -208,7 +209,7 @@ class Plan(Design):
             "stream": self.streams.get(arm.stream or ""),
             "program": self.entry or self.command,
             "threads": self.threads,
-            "processes": self.processes,
+            "ranks": self.processes * self.nodes,
         }
 
     def data_keys(self, name: str) -> list[str]:

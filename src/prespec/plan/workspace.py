@@ -21,6 +21,7 @@ class Params(Frozen):
     scale: Name = "laptop"
     device: str = "cpu"
     jobs: PositiveInt | None = None  # as many as the cores allow
+    slurm: dict[str, Any] = {}  # for submitit's SlurmExecutor
     pools: dict[Name, dict[str, Any]] | None = None
 
 

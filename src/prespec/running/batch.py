@@ -10,12 +10,13 @@ from prespec.plan.claims import STUDY
 from prespec.registry.formats import Record
 from prespec.registry.history import History, load_history
 from prespec.running import provenance
-from prespec.running.attempt import ATTEMPTS, Attempt, settle_killed, try_lock
+from prespec.running.attempt import Attempt
 from prespec.running.files import available
 from prespec.running.messages import ending, starting
 from prespec.running.planned import Run, why_run
 from prespec.running.progress import Display, clock, describe
 from prespec.running.signals import Stop
+from prespec.running.slots import ATTEMPTS, settle, settle_killed, try_lock
 from prespec.running.tracking import Tracker
 from prespec.verdict.replication import Replication, compare_runs
 
@@ -96,13 +97,13 @@ class Batch:
             return
         self._waiting.sort(key=lambda run: (-self._seconds.get(_arm(run), math.inf), run.seed or 0))
         for run in list(self._waiting):
-            if self._has_room(run.plan.threads) and not self._awaits_arms(run):
+            if self._has_room(run.cores) and not self._awaits_arms(run):
                 self._start(run)
 
     def _has_room(self, threads: int) -> bool:
         if self._jobs:
             return len(self._active) < self._jobs
-        busy = sum(attempt.run.plan.threads for attempt in self._active)
+        busy = sum(attempt.run.cores for attempt in self._active)
         return not busy or busy + threads <= provenance.cores()
 
     def _awaits_arms(self, run: Run) -> bool:
@@ -112,17 +113,19 @@ class Batch:
         return any(other is not run and other.plan is run.plan for other in unsealed)
 
     def _start(self, run: Run) -> None:
-        lock = try_lock(run.workspace.root / ATTEMPTS / run.slot)
+        folder = run.workspace.root / ATTEMPTS / run.slot
+        lock = try_lock(folder)
         if lock is None:
             if run not in self._elsewhere:
                 self._elsewhere.add(run)
                 self.display.say(f"{run.label}: another launch is running it, so it waits.")
             return
         self._waiting.remove(run)
+        earlier = settle(run.workspace, run.plan.study, run.plan.scale, folder)
         history, closure = _history(run), run.closure()  # either may have changed meanwhile
         why = why_run(run, history, closure.digest)
         if why and (run.subject != STUDY or self._can_compare(run, history)):
-            attempt = Attempt(run, history, closure, lock)
+            attempt = Attempt(run, history, closure, lock, earlier)
             self._active.append(attempt)
             self.tracker.follow(run.plan, attempt.draft, attempt.journal.path)
             self.display.say(starting(attempt, why))

@@ -6,6 +6,7 @@ record names by version.
 
 import ast
 import hashlib
+import os
 import re
 import site
 import sys
@@ -19,6 +20,8 @@ from typing import Any
 
 from prespec.errors import BadInput
 
+MODULE = re.compile(r"[A-Za-z_][\w.]*")
+SCRIPT_SUFFIXES = (".sh", ".R", ".jl", ".js", ".yaml", ".yml", ".toml")
 IMPORT_PATH = re.compile(r"([A-Za-z_][\w.]*):[A-Za-z_][\w.]*")
 
 
@@ -44,6 +47,28 @@ def entry_closure(entry: str, config: Mapping[str, Any], roots: Sequence[Path]) 
             f"Put {module.replace('.', '/')}.py in the workspace root, or install its package."
         )
     return closure
+
+
+def command_closure(command: Sequence[str], roots: Sequence[Path]) -> Closure:
+    """The scripts and settings files that a command names, and what the Python ones import."""
+    files: dict[str, Path] = {}
+    libraries: set[str] = set()
+    for flag, word in zip(["", *command], command, strict=False):
+        path = roots[0] / word.rpartition("=")[2]
+        if flag == "-m" and MODULE.fullmatch(word) and _places(word.partition(".")[0], roots):
+            found = import_closure([word, f"{word}.__main__"], roots)
+        elif path.suffix == ".py" and "{" not in word:
+            if not path.is_file():
+                raise BadInput(f"command: {word} is not a file. Paths start at the workspace root.")
+            found = import_closure([path.stem], [path.parent, *roots])
+        else:
+            if (path.suffix in SCRIPT_SUFFIXES or not flag) and os.path.isfile(path):  # noqa: PTH113
+                files[path.name] = path
+            continue
+        files |= found.files
+        libraries |= found.libraries
+    hashes = {name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in files.items()}
+    return Closure(files, hashes, frozenset(libraries))
 
 
 def import_closure(modules: Sequence[str], roots: Sequence[Path]) -> Closure:

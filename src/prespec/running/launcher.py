@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -20,7 +21,20 @@ NOT_INHERITED = ("MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID")  # they name `mlflow r
 
 
 def worker_command(run: Run, folder: Path) -> list[str]:
-    return [sys.executable, "-P", "-m", "prespec.running.worker", str(folder)]
+    """Several ranks start under torchrun, and on several nodes under srun as well."""
+    worker, plan = ["-m", "prespec.running.worker", str(folder)], run.plan
+    if run.ranks == 1:
+        return [sys.executable, "-P", *worker]
+    torchrun = [sys.executable, "-P", "-m", "torch.distributed.run"]
+    torchrun.append(f"--nproc-per-node={plan.processes}")
+    if plan.nodes == 1:
+        return [*torchrun, "--standalone", *worker]
+    with socket.create_server(("", 0)) as free:
+        meeting = f"{socket.gethostname()}:{free.getsockname()[1]}"
+    srun = ["srun", "--overlap", f"--nodes={plan.nodes}", f"--ntasks={plan.nodes}"]
+    srun += ["--ntasks-per-node=1", f"--cpus-per-task={run.cores}", "--kill-on-bad-exit"]
+    torchrun += [f"--nnodes={plan.nodes}", "--rdzv-backend=c10d", f"--rdzv-endpoint={meeting}"]
+    return [*srun, *torchrun, *worker]
 
 
 def worker_environment(run: Run) -> dict[str, str]:

@@ -12,7 +12,7 @@ from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record
 from prespec.registry.freezing import freeze
 from prespec.registry.history import History
-from prespec.running.closure import Closure, entry_closure
+from prespec.running.closure import Closure, command_closure, entry_closure
 from prespec.running.data import build_data
 from prespec.running.files import find_files, slot_path
 
@@ -43,8 +43,21 @@ class Run:
         return f"{self.plan.study}/{name}"
 
     @property
-    def entry(self) -> str:
-        return str(self.plan.compare if self.subject == STUDY else self.plan.entry)
+    def entry(self) -> str | None:
+        return self.plan.compare if self.subject == STUDY else self.plan.entry
+
+    @property
+    def command(self) -> list[str] | None:
+        return None if self.entry else self.plan.command
+
+    @property
+    def ranks(self) -> int:
+        return 1 if self.subject == STUDY else self.plan.processes * self.plan.nodes
+
+    @property
+    def cores(self) -> int:
+        """How many it keeps busy on this machine."""
+        return self.plan.threads * min(self.ranks, self.plan.processes)
 
     @property
     def config(self) -> dict[str, Any]:
@@ -55,7 +68,9 @@ class Run:
         return self.checkout or (self.workspace.root,)
 
     def closure(self) -> Closure:
-        return entry_closure(self.entry, self.config, self.import_roots)
+        if self.entry:
+            return entry_closure(self.entry, self.config, self.import_roots)
+        return command_closure(self.command or [], self.import_roots)
 
     def counted(self, history: History) -> Record | None:
         if self.seed is None:
@@ -121,6 +136,7 @@ def prepare(
     """Build the data and see that the plan is frozen. The comparison, if any, comes last."""
     for entry in filter(None, (plan.entry, plan.compare)):
         entry_closure(entry, {}, [workspace.root])  # a misspelt module must not be frozen
+    command_closure(plan.command or [], [workspace.root])
     lock, is_new = freeze(workspace, plan, lambda: build_data(workspace, plan))
     if is_new:
         say(f"{plan.study} was not frozen at scale {plan.scale}. Froze it as {lock.digest[:12]}.")

@@ -17,6 +17,7 @@ from typing import Any
 
 from prespec.context import Context, Diverged, FinishedRun, Stopped
 from prespec.errors import PrespecError
+from prespec.running.script import run_script
 
 JOB = "job.json"
 ENDING = "ending.json"
@@ -30,6 +31,7 @@ def main(folder: Path) -> int:
         arm=job["arm"],
         seed=job["seed"],
         device=job["device"],
+        rehearsal=job.get("rehearsal", False),
         rank=int(os.environ.get("RANK", 0)),
         **{name: Path(path) for name, path in job["data"].items()},
     )
@@ -49,7 +51,10 @@ def _call(job: dict[str, Any], ctx: Context) -> tuple[str, str]:
         try:
             signal.signal(signal.SIGTERM, stop)
             signal.signal(signal.SIGINT, stop)
-            pkgutil.resolve_name(job["entry"])(_first_argument(job), ctx)
+            if job["command"]:
+                run_script(job["command"], job["config"], ctx)
+            else:
+                pkgutil.resolve_name(job["entry"])(_first_argument(job), ctx)
         finally:
             ctx.stopping = True  # the entry has ended, so a late signal has nothing to stop
     except Diverged as error:

@@ -18,6 +18,7 @@ from prespec.context import Context, Diverged, Stopped
 from prespec.errors import BadInput
 from prespec.lab.training.checkpoints import Checkpoints, fingerprint
 from prespec.lab.training.hardware import Ranks, join_ranks
+from prespec.lab.training.rehearsal import rehearse
 from prespec.lab.training.settings import TrainSettings, step_at
 from prespec.lab.training.step import Outcome, Stepper
 from prespec.lab.training.task import Batch, Task
@@ -67,6 +68,11 @@ def train(
         raise BadInput(f"a probe runs at fractions of the budget from 0 to 1, found {outside[0]}.")
     rows = task.rows(settings.tokens)
     with join_ranks(ctx.device) as ranks:
+        if ctx.rehearsal:
+            ctx.table(
+                "rehearsal", [asdict(rehearse(model.to(ranks.device), task, settings, ranks))]
+            )
+            raise Stopped
         loop = _Loop(model.to(ranks.device), task, settings, ctx, probes, ranks, rows)
         with ctx.deferred_stop():
             loop.run()

@@ -1,0 +1,51 @@
+"""Prints what a scale would cost, for `prespec check`."""
+
+import click
+from rich.filesize import decimal
+
+from prespec.cli.terminal import print_table
+from prespec.plan.schema import Plan
+from prespec.plan.workspace import Workspace
+from prespec.running.estimate import Estimate, estimates
+from prespec.running.planned import select
+
+
+def print_costs(workspace: Workspace, plan: Plan) -> None:
+    select(plan)  # refuses a scale at which nothing runs
+    device = workspace.params.device
+    click.echo(f"\nTiming a few steps of each arm on {device}. --no-estimate skips this.")
+    found = []
+    for each in estimates(workspace, plan):
+        click.echo(f"  timed {each.arm} ({len(found) + 1} of {len(plan.arms)})")
+        found.append(each)
+    runs = [each for each in found for _ in plan.arms[each.arm].seeds]
+    total = Estimate(
+        f"all {len(runs)} runs", *(_sum(runs, n) for n in ("tokens", "seconds", "disk_bytes"))
+    )
+    print_table(["One run of", "Tokens", "Time", "Disk", "Note"], map(_row, [*found, total]))
+    click.echo(
+        f"Times are for one process on {device} with `threads: {plan.threads}`, without "
+        "evaluations and probes.\nDVC caches a second copy of each file, and a run in progress "
+        "keeps checkpoints of three times its weights."
+    )
+
+
+def _sum(runs: list[Estimate], name: str) -> int | None:
+    values = [getattr(each, name) for each in runs]
+    return None if None in values else round(sum(values))
+
+
+def _row(each: Estimate) -> list[str]:
+    return [
+        each.arm,
+        "" if each.tokens is None else f"{each.tokens:,}",
+        "" if each.seconds is None else _duration(each.seconds),
+        "" if each.disk_bytes is None else decimal(each.disk_bytes),
+        each.note,
+    ]
+
+
+def _duration(seconds: float) -> str:
+    units = {"days": 86400, "hours": 3600, "minutes": 60}
+    unit = next((name for name, size in units.items() if seconds >= 2 * size), "seconds")
+    return f"{seconds / units.get(unit, 1):,.1f} {unit}"

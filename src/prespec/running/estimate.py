@@ -1,0 +1,116 @@
+"""What a scale would cost, from a few steps of each arm. Nothing is frozen, recorded or shown."""
+
+import json
+import math
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Any
+
+from prespec.context import JOURNAL, Journal
+from prespec.plan.schema import Plan
+from prespec.plan.workspace import Workspace
+from prespec.running.attempt import job_of
+from prespec.running.data import POOLS
+from prespec.running.launcher import Worker
+from prespec.running.planned import Run
+from prespec.running.redaction import Redactor
+from prespec.running.worker import ENDING, JOB
+
+MOST_SECONDS = 120  # for an entry that is not on the shared trainer
+STAND_IN = "sotu"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """For one run. None is what these few steps cannot tell, and `note` says why."""
+
+    arm: str
+    tokens: int | None = None
+    seconds: float | None = None
+    disk_bytes: int | None = None
+    note: str = ""
+
+
+def estimates(workspace: Workspace, plan: Plan) -> Iterator[Estimate]:
+    alone = plan.model_copy(update={"processes": 1, "nodes": 1})
+    with TemporaryDirectory(prefix="prespec-estimate-") as scratch:
+        for name, arm in plan.arms.items():
+            data, is_sized = _data(workspace, plan, name, Path(scratch))
+            run = Run(workspace, alone, "", name, arm.seeds[0], {})
+            found = _rehearse(run, data, Path(scratch, "arms", name))
+            if is_sized or not found.seconds:
+                yield found
+            else:
+                speed = f"{(found.tokens or 0) / found.seconds:,.0f} tokens/s"
+                note = f"{speed}; it reads the whole pool, which `prespec freeze` builds"
+                yield Estimate(name, disk_bytes=found.disk_bytes, note=note)
+
+
+def _rehearse(run: Run, data: dict[str, Path], folder: Path) -> Estimate:
+    folder.mkdir(parents=True)
+    job = job_of(run, data) | {"rehearsal": True}
+    (folder / JOB).write_text(json.dumps(job), encoding="utf-8")
+    started = time.monotonic()
+    with TemporaryFile() as lock:
+        worker = Worker(run, folder, folder / "log", Redactor(run.workspace.root), lock.fileno())
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                worker.process.wait(MOST_SECONDS)
+        finally:
+            worker.kill()
+    seconds, journal = time.monotonic() - started, Journal(folder / JOURNAL)
+    steps = [event for event in journal.read() if event["event"] == "progress"]
+    status, reason = (
+        json.loads((folder / ENDING).read_bytes()) if (folder / ENDING).exists() else ("", "")
+    )
+    if measured := journal.tables.get("rehearsal"):
+        return Estimate(run.subject, **measured[0])
+    if status == "complete":
+        disk = sum(path.stat().st_size for path in (folder / "files").rglob("*"))
+        return Estimate(run.subject, None, seconds, disk, "a whole run")
+    if not status and steps and steps[-1]["done"] > steps[0]["done"]:
+        first, last = steps[0], steps[-1]
+        rate = (last["time"] - first["time"]) / (last["done"] - first["done"])
+        return Estimate(run.subject, seconds=rate * last["total"], note="from its progress")
+    return Estimate(run.subject, note=reason or f"no progress in {seconds:.0f} s")
+
+
+def _data(
+    workspace: Workspace, plan: Plan, name: str, scratch: Path
+) -> tuple[dict[str, Path], bool]:
+    """The arm's data, and whether its stream is as long as planned.
+
+    A pool that is not built yet may take hours, so the default corpus stands in for it, with the
+    same tokenizer and as many passes as make up the budget.
+    """
+    arm, root = plan.arms[name], workspace.root
+    if arm.pool not in plan.pools:
+        return {}, True
+    from prespec.lab.data.pool import build_pool
+    from prespec.lab.data.stream import Stream, build_stream
+
+    recipe, pool = plan.pools[arm.pool], root / POOLS / arm.pool
+    stands_in = not pool.exists() and recipe["corpus"] != STAND_IN
+    if stands_in:
+        tokenizer = {key: recipe[key] for key in ("tokenizer", "vocab_size") if key in recipe}
+        recipe, pool = {"corpus": STAND_IN, **tokenizer}, scratch / "pools" / arm.pool
+    build_pool(recipe, pool, root)
+    if arm.stream not in plan.streams:
+        return {"pool": pool}, not stands_in
+    order: dict[str, Any] = plan.streams[arm.stream]
+    stream = scratch / "streams" / arm.stream
+    budget, subset = (arm.config.get("train") or {}).get("tokens"), order.get("subset")
+    if stands_in:
+        passes = sum(phase.get("passes", 1) for phase in order.get("phases") or [order])
+        order = {key: order[key] for key in ("block", "min_tokens", "max_tokens") if key in order}
+        build_stream(order, pool, stream, root)
+        once = Stream(stream)
+        share = budget / once.tokens if budget else passes * (subset or 1) / len(once)
+        order |= {"passes": math.ceil(share)}
+    build_stream(order, pool, stream, root)
+    return {"pool": pool, "stream": stream}, not stands_in or bool(budget or subset)

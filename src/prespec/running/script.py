@@ -1,0 +1,126 @@
+"""Runs a study's `command` inside a worker, and turns what it logs to MLflow into evidence.
+
+The program gets a private SQLite store, so nothing else can write to its run and no server can
+stall it. The store is read with plain SQL, because importing MLflow would add seconds to each run.
+"""
+
+import json
+import math
+import os
+import re
+import shutil
+import sqlite3
+import subprocess
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from prespec.context import Context
+from prespec.errors import PrespecError
+from prespec.plan.command import arguments
+
+POLL_SECONDS = 0.5
+NOT_INHERITED = ("MLFLOW_EXPERIMENT_NAME", "MLFLOW_REGISTRY_URI")
+# Nested runs, such as the trials of a grid search, are not the arm's own.
+OWN = "NOT IN (SELECT run_uuid FROM tags WHERE key = 'mlflow.parentRunId')"
+
+
+def run_script(command: Sequence[str], config: dict[str, Any], ctx: Context) -> None:
+    store = _Store(ctx.dir.parent / "script.db", ctx)
+    line = arguments(command, config, _run_values(ctx))
+    with ctx.deferred_stop():
+        try:
+            process = subprocess.Popen(line, env=_environment(store.path))
+        except OSError as error:
+            raise PrespecError(f"cannot start {line[0]!r}: {error.strerror}") from None
+        told = False
+        while process.poll() is None:
+            if ctx.stopping and not told:
+                process.terminate()
+                told = True
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(POLL_SECONDS)
+            with suppress(sqlite3.OperationalError):  # still being created, or busy
+                store.copy_metrics()
+    if process.returncode:
+        raise PrespecError(f"{line[0]} ended with status {process.returncode}")
+    if not store.path.exists():
+        print("prespec: nothing was logged to the store that MLFLOW_TRACKING_URI names.")
+        return
+    store.copy_metrics()
+    store.move_files()
+
+
+def result_name(metric: str) -> str:
+    """A metric's name as a claim can spell it: `eval/loss` is `eval_loss`."""
+    return re.sub(r"\W+", "_", metric, flags=re.ASCII)
+
+
+class _Store:
+    def __init__(self, path: Path, ctx: Context) -> None:
+        path.unlink(missing_ok=True)  # an earlier attempt's, whose points the journal has
+        self.path, self.ctx = path, ctx
+        self._last_row = 0
+        self._latest: dict[str, tuple[int, int]] = {}  # step and time, by result
+
+    def copy_metrics(self) -> None:
+        """Every point joins a curve, and each metric's value at its last step is a result."""
+        rows = self._select(
+            "SELECT rowid, key, step, timestamp, value, is_nan FROM metrics "
+            f"WHERE rowid > {self._last_row} AND run_uuid {OWN} ORDER BY rowid"
+        )
+        steps: dict[int, dict[str, float]] = defaultdict(dict)
+        results = {}
+        for self._last_row, key, step, time, value, is_nan in rows:  # noqa: B020
+            name = result_name(key)
+            # MLflow stores infinity as the largest float.
+            steps[step][name] = math.nan if is_nan or abs(value) >= sys.float_info.max else value
+            if (step, time) >= self._latest.get(name, (step, time)):
+                self._latest[name], results[name] = (step, time), steps[step][name]
+        for step, values in steps.items():
+            self.ctx.log(step, **values)
+        if results:
+            self.ctx.result(**results)
+
+    def move_files(self) -> None:
+        """Artefacts, logged models and parameters join the run's files."""
+        folders = self._select(
+            f"SELECT artifact_uri, '' FROM runs WHERE run_uuid {OWN} UNION ALL "
+            f"SELECT artifact_location, name FROM logged_models WHERE source_run_id {OWN}"
+        )
+        for location, name in folders:
+            source = Path(location.removeprefix("file://"))
+            if source.is_dir():
+                shutil.copytree(source, self.ctx.dir / Path(name).name, dirs_exist_ok=True)
+                shutil.rmtree(source)
+                with suppress(OSError):
+                    source.parent.rmdir()
+        if parameters := dict(self._select(f"SELECT key, value FROM params WHERE run_uuid {OWN}")):
+            text = json.dumps(parameters, indent=1, sort_keys=True)
+            (self.ctx.dir / "mlflow-params.json").write_text(text, encoding="utf-8")
+
+    def _select(self, query: str) -> list[Any]:
+        with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)) as connection:
+            return connection.execute(query).fetchall()
+
+
+def _run_values(ctx: Context) -> dict[str, Any]:
+    return {
+        "seed": ctx.seed,
+        "arm": ctx.arm,
+        "dir": str(ctx.dir),
+        "checkpoints": str(ctx.checkpoints),
+        "device": ctx.device,
+        "pool_dir": str(ctx.pool or ""),
+        "stream_dir": str(ctx.stream or ""),
+    }
+
+
+def _environment(store: Path) -> dict[str, str]:
+    """`python` is the one that runs prespec, even if its environment was never activated."""
+    inherited = {name: value for name, value in os.environ.items() if name not in NOT_INHERITED}
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    return inherited | {"MLFLOW_TRACKING_URI": f"sqlite:///{store}", "PATH": path}
