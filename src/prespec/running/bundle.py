@@ -1,14 +1,18 @@
-"""A trained model with the code that loads it: what an export and a model version both hold."""
+"""The code that loads a trained model: what an export and a model version hold beside its files."""
 
 import ast
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from prespec.errors import PrespecError
+from prespec.plan.workspace import Workspace
 from prespec.registry.formats import ModelInfo, Record
+from prespec.registry.history import History
+from prespec.running.checkout import at_recorded_code
 from prespec.running.closure import import_closure
+from prespec.running.planned import Run
 from prespec.running.provenance import library_versions
 
 TEXT_CLASSES = {
@@ -19,9 +23,10 @@ TEXT_CLASSES = {
 
 @dataclass(frozen=True)
 class ModelCode:
-    files: dict[str, Path]  # today's sources, by their path under code/
+    files: dict[str, Path]  # sources, by their path under code/
     hashes: dict[str, str]  # by module
     libraries: frozenset[str]
+    lost: list[str]  # the model's modules that were not found
 
     def changed_since(self, record: Record) -> list[str]:
         """The modules that differ from those that the run imported."""
@@ -37,22 +42,32 @@ class ModelCode:
         ]
 
 
-def model_code(model: ModelInfo, root: Path) -> ModelCode:
+def model_code(model: ModelInfo, *roots: Path) -> ModelCode:
     """The import closure of the model and of its text class, without files that do nothing."""
     text = [TEXT_CLASSES[model.task].partition(":")[0]] if model.task in TEXT_CLASSES else []
-    closure = import_closure([*text, *model.modules], [root])
-    for module in model.modules:
-        if module not in closure.files and module.partition(".")[0] not in closure.libraries:
-            raise PrespecError(
-                f"the model needs the module {module!r}, which is no longer in the workspace. "
-                "Restore it from git."
-            )
+    closure = import_closure([*text, *model.modules] or ["prespec"], roots)
     needed = {name: file for name, file in closure.files.items() if not _only_marks_package(file)}
+    ours = [module for module in model.modules if module.split(".")[0] not in closure.libraries]
     return ModelCode(
         files={_relative_path(name, file): file for name, file in needed.items()},
         hashes={name: closure.hashes[name] for name in needed},
         libraries=closure.libraries,
+        lost=[module for module in ours if module not in closure.files],
     )
+
+
+@contextmanager
+def recorded_code(
+    workspace: Workspace, history: History, record: Record, model: ModelInfo
+) -> Iterator[ModelCode]:
+    """Today's code if the run used the same; otherwise that of its commit, if git has it."""
+    code = model_code(model, workspace.root)
+    if not (record.code and (code.lost or code.changed_since(record))):
+        yield code
+        return
+    run = Run(workspace, history.plan, record.lock, record.subject, record.seed, record.data)
+    with at_recorded_code(run, record.code, history.folder / record.path, lambda _: None) as then:
+        yield model_code(model, *then.import_roots)
 
 
 def copy_files(files: Mapping[str, Path], folder: Path) -> None:

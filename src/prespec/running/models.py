@@ -15,9 +15,9 @@ from mlflow.types.schema import Array, DataType
 
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
-from prespec.registry.formats import ModelInfo, Record
+from prespec.registry.formats import Record
 from prespec.registry.history import load_history
-from prespec.running.bundle import TEXT_CLASSES, copy_files, model_code
+from prespec.running.bundle import TEXT_CLASSES, ModelCode, copy_files, recorded_code
 
 SCRIPT = Path(__file__).with_name("pyfunc.py")
 MODEL_FILES = {"config.json", "model.safetensors", "tokenizer.json"}
@@ -90,9 +90,15 @@ def register(
     with FileLock(workspace.root / ".prespec" / "locks" / f"model.{name}"):
         version = _existing(client, name, tags)
         if version is None:
-            with tempfile.TemporaryDirectory() as scratch:
+            with (
+                tempfile.TemporaryDirectory() as scratch,
+                recorded_code(workspace, history, record, record.model) as code,
+            ):
+                if code.lost:
+                    return  # nothing could load it
+                tags["prespec.code"] = "changed" if code.changed_since(record) else "as recorded"
                 copy_files(files, Path(scratch, "model"))
-                saved = _save(record, record.model, workspace.root, Path(scratch))
+                saved = _save(record, record.model.task, code, Path(scratch))
                 version = _add_version(client, name, run_id, saved, tags)
         client.set_registered_model_alias(name, f"seed-{record.seed}", version.version)
 
@@ -130,9 +136,8 @@ def _existing(client: MlflowClient, name: str, tags: dict[str, str]) -> ModelVer
     return next((v for v in versions if is_stand_in or v.tags[key] == tags[key]), None)
 
 
-def _save(record: Record, model: ModelInfo, root: Path, scratch: Path) -> Path:
+def _save(record: Record, task: str, code: ModelCode, scratch: Path) -> Path:
     """Write an MLflow model. Given a signature and requirements, MLflow does not load it."""
-    code = model_code(model, root)
     copy_files(code.files, scratch / "code")
     with warnings.catch_warnings(action="ignore"):  # advice on type hints and input examples
         pyfunc.save_model(
@@ -140,8 +145,8 @@ def _save(record: Record, model: ModelInfo, root: Path, scratch: Path) -> Path:
             python_model=SCRIPT,
             artifacts={"model": str(scratch / "model")},
             code_paths=[str(path) for path in (scratch / "code").iterdir()],
-            model_config={"task": model.task, "class": TEXT_CLASSES[model.task]},
-            signature=SIGNATURES[model.task],
+            model_config={"task": task, "class": TEXT_CLASSES[task]},
+            signature=SIGNATURES[task],
             input_example=["We will meet this challenge."],
             pip_requirements=code.requirements(record),
         )
