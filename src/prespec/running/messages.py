@@ -2,9 +2,10 @@
 
 from prespec.plan.claims import STUDY
 from prespec.registry.formats import Record
-from prespec.running.attempt import Attempt, has_checkpoints
+from prespec.running.attempt import Attempt
 from prespec.running.planned import Run
 from prespec.running.progress import clock, describe
+from prespec.running.slots import can_resume
 from prespec.verdict.replication import Replication
 
 DIFFERENCES_SHOWN = 6
@@ -30,7 +31,7 @@ def ending(attempt: Attempt, record: Record) -> str:
     lines = [": ".join(filter(None, [line, record.reason]))]
     if record.status == "failed" and attempt.log.exists():
         lines.append(f"  Its output is in {attempt.log.relative_to(root)}")
-    if record.status == "failed" and has_checkpoints(attempt.folder):
+    if record.status == "failed" and can_resume(record, attempt.folder):
         folder = attempt.folder.relative_to(root)
         lines.append(f"  It will resume from its checkpoints. To start afresh, delete {folder}")
     return "\n".join(lines)

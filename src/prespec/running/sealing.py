@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from prespec.context import JOURNAL, Journal
+from prespec.errors import PrespecError
 from prespec.plan.claims import STUDY
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
@@ -16,13 +17,39 @@ from prespec.running.files import RUNS, hash_files, keep_files, slot_path
 from prespec.running.redaction import Redactor
 
 
+def ended(draft: Record, status: str, reason: str, seconds: float) -> Record:
+    return draft.model_copy(
+        update={
+            "status": status,
+            "reason": "; ".join(filter(None, [reason, draft.reason])),
+            "seconds": round(draft.seconds + seconds, 2),
+        }
+    )
+
+
 def seal_attempt(
     workspace: Workspace, plan: Plan, draft: Record, folder: Path, log: str = ""
 ) -> Record:
     """`draft` says how the process ended. A run is complete only if its evidence is all here."""
+    redactor = Redactor(workspace.root)
+    try:
+        return seal(workspace, plan, *_gather(workspace, plan, draft, folder, log, redactor))
+    except ValueError as error:  # such as text that is not Unicode; the other runs must go on
+        reason = redactor.reason(f"a record cannot hold what it reported: {error!a:.300}")
+        failed = draft.model_copy(update={"status": "failed", "reason": reason})
+        return seal(workspace, plan, failed, Evidence())
+    except OSError as error:
+        raise PrespecError(
+            f"cannot seal {plan.study}/{draft.label}: {error}. Its work is kept and earlier "
+            "records are intact. Put that right and run the same command again."
+        ) from None
+
+
+def _gather(
+    workspace: Workspace, plan: Plan, draft: Record, folder: Path, log: str, redactor: Redactor
+) -> tuple[Record, Evidence]:
     journal = Journal(folder / JOURNAL)
     journal.read()
-    redactor = Redactor(workspace.root)
     refused: list[str] = []
     fields: dict[str, Any] = redactor.data(
         {
@@ -55,7 +82,7 @@ def seal_attempt(
         tables=redactor.data(journal.tables) if draft.ended else {},
         log=redactor.reason(log) if status == "failed" else "",
     )
-    return seal(workspace, plan, draft.model_copy(update=fields), evidence)
+    return draft.model_copy(update=fields), evidence
 
 
 def _missing(plan: Plan, subject: str, fields: Mapping[str, Any], journal: Journal) -> list[str]:

@@ -4,23 +4,33 @@ import os
 import signal
 import threading
 import time
+from typing import Self
 
 PARENT_POLL_SECONDS = 0.2
 
 
 class Stop:
-    """Until `defer` is called a signal raises KeyboardInterrupt. After it, it sets `reason`."""
+    """In this context a signal sets `reason` and, until `defer`, raises KeyboardInterrupt."""
 
     def __init__(self, follow_parent: bool = False) -> None:
         self.reason = ""
         self.interrupts = 0  # `mlflow run` follows a Ctrl-C with SIGTERM, which must not count
         self._deferred = False
-        signal.signal(signal.SIGINT, self._handle)
-        signal.signal(signal.SIGTERM, self._handle)
+        self._parent = os.getppid() if follow_parent else None
+
+    def __enter__(self) -> Self:
+        numbers = [signal.SIGINT, signal.SIGTERM]
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup keeps its meaning
-            signal.signal(signal.SIGHUP, self._handle)
-        if follow_parent:
-            threading.Thread(target=self._follow, args=(os.getppid(),), daemon=True).start()
+            numbers.append(signal.SIGHUP)
+        self._handlers = {number: signal.signal(number, self._handle) for number in numbers}
+        if self._parent:
+            threading.Thread(target=self._follow, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._parent = None
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
 
     def defer(self) -> None:
         self._deferred = True
@@ -32,8 +42,9 @@ class Stop:
         if (is_first and not self._deferred) or self.interrupts > 2:
             raise KeyboardInterrupt
 
-    def _follow(self, parent: int) -> None:
+    def _follow(self) -> None:
         """Neither `mlflow run` nor `dvc repro` passes SIGTERM on to its child."""
-        while os.getppid() == parent:
+        while os.getppid() == self._parent:
             time.sleep(PARENT_POLL_SECONDS)
-        os.kill(os.getpid(), signal.SIGTERM)
+        if self._parent:
+            os.kill(os.getpid(), signal.SIGTERM)

@@ -12,8 +12,8 @@ from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record
 from prespec.registry.history import History, load_history
 from prespec.running import launches
-from prespec.running.attempt import settle_killed
 from prespec.running.files import files_folder, find_files, hash_files, keep_files
+from prespec.running.slots import settle_killed
 from prespec.running.store import NO_TELEMETRY, open_store
 from prespec.running.tracking import UNSENT, brief, tracking_lock
 

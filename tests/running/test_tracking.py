@@ -1,0 +1,112 @@
+"""MLflow is a view: an outage never holds a run up, and a lost store is rebuilt."""
+
+import os
+import signal
+import socket
+import urllib.request
+from contextlib import contextmanager, suppress
+
+import pytest
+from mlflow import MlflowClient
+from toy_runs import (
+    STEPS,
+    call,
+    execute,
+    finish,
+    history,
+    mlflow_runs,
+    query,
+    started,
+    toy_workspace,
+    wait_for,
+)
+
+from prespec.plan.workspace import Workspace
+from prespec.running.store import open_store
+from prespec.running.sync import sync
+from prespec.running.tracking import Tracker
+
+
+@contextmanager
+def server(folder, port):
+    def is_up():
+        with suppress(OSError):
+            return urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=5).status
+
+    command = f"exec mlflow server --host 127.0.0.1 --port {port} --workers 1 > server.log 2>&1"
+    with started(
+        folder, "sh", "-c", command, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false"
+    ) as process:
+        wait_for(is_up)
+        yield process
+
+
+def test_a_server_that_dies_holds_nothing_up_and_gets_every_point_once(tmp_path, empty_store):
+    root, remote = toy_workspace(tmp_path / "workspace"), tmp_path / "mlflow.db"
+    remote.write_bytes(empty_store)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    uri = {"MLFLOW_TRACKING_URI": f"http://me:uri-password@127.0.0.1:{port}"}
+    (root / "pause-10").touch()
+    with (
+        server(tmp_path, port) as first,
+        started(root, "prespec", "run", "toy/slow", **uri) as process,
+    ):
+        wait_for(lambda: [run[3] for run in mlflow_runs(remote)] == [10])
+        os.killpg(first.pid, signal.SIGKILL)
+        (root / "pause-10").unlink()
+        wait_for(lambda: history(root).counted("slow", 0), seconds=20)
+        output = finish(process)
+    assert "MLflow is behind" in output and "uri-password" not in output
+    with server(tmp_path, port):
+        call(root, "mlflow", "run", ".", "-P", "arm=fast", **uri)
+        call(root, "prespec", "sync", **uri)
+    assert mlflow_runs(remote) == [
+        ("toy", "slow seed 0", "FINISHED", STEPS),
+        ("toy", "fast seed 0", "FINISHED", STEPS),
+    ]
+
+
+def test_a_run_shows_params_results_and_artefacts_even_with_odd_names(tmp_path, empty_store):
+    odd = "ctx.log(0, **{'acc@1': 0.5, '../up': float('inf')}); ctx.result(audit='clean')"
+    root = toy_workspace(tmp_path, arms={"slow": {"last": odd}})
+    (root / "mlflow.db").write_bytes(empty_store)
+    with Tracker(Workspace(root), pytest.fail) as tracker:
+        ((_, record),) = execute(root, tracker=tracker).sealed
+    client = MlflowClient(f"sqlite:///{root}/mlflow.db")
+    (run,) = client.search_runs([client.get_experiment_by_name("toy").experiment_id])
+    assert tracker.is_current and run.data.params["lr"] == "0.01"
+    assert run.data.metrics["result.loss"] == record.results["loss"]
+    assert run.data.metrics["acc_1"] == 0.5 and run.data.tags["result.audit"] == "clean"
+    assert [a.path for a in client.list_artifacts(run.info.run_id)] == ["files", "logs", "registry"]
+
+
+@pytest.mark.parametrize("damage", ["garbage", "half-made"])
+def test_sync_sets_a_broken_store_aside_and_fills_a_new_one(tmp_path, empty_store, damage):
+    root = toy_workspace(tmp_path)
+    execute(root)
+    (root / "mlflow.db").write_bytes(b"not a database" * 99 if damage == "garbage" else empty_store)
+    if damage == "half-made":
+        query(root / "mlflow.db", "DROP TABLE experiments")
+    said = []
+    for _ in range(2):
+        sync(Workspace(root), said.append)
+    assert "was broken" in said[0] and "2 sent" in said[1] and "0 sent" in said[2]
+    assert [run[2:] for run in mlflow_runs(root / "mlflow.db")] == [("FINISHED", STEPS)] * 2
+    assert len(list(root.glob("mlflow.db.broken-*"))) == 1
+
+
+def test_a_moved_workspace_keeps_its_artefacts_and_never_recreates_the_old_path(
+    tmp_path, empty_store
+):
+    old = toy_workspace(tmp_path / "old")
+    (old / "mlflow.db").write_bytes(empty_store)
+    execute(old, "slow")
+    sync(Workspace(old), print)
+    new = old.rename(tmp_path / "new")
+    execute(new, "fast")
+    sync(Workspace(new), print)
+    client = open_store(new, print)
+    runs = client.search_runs(["1"])
+    assert [len(client.list_artifacts(run.info.run_id, "files")) for run in runs] == [1, 1]
+    assert not old.exists()
