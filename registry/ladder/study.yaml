@@ -227,7 +227,7 @@ scales:
       train:
         tokens: 819200
         accumulate: 1
-        lr: 6e-3
+        lr: 1.2e-2
         evaluations: [0.1, 0.2, 0.4, 0.6, 0.8, 0.97, 0.985, 1]
       validation_blocks: 256
       audits: [0.5]
@@ -294,7 +294,17 @@ scales:
         says: The best Fock arm beats a bigram model that was counted from the whole training split.
         claim: min(min(detached.ppl), min(live.ppl)) < mean(arms.bigram_ppl)
         author: *model
-    pilots: []
+    pilots:
+      - >-
+        The predictions were written before any pilot below. Their author knew the published results
+        and one earlier pilot of a plain implementation at this size (614,400 tokens, one seed, rate
+        6e-3), in which the four detached Fock arms reached 73.1 to 73.8 and an untuned GPT-2 163.
+      - >-
+        Rate search for `gpt2-matched`: five runs of 307,200 tokens with seed 100, at 1.5e-3, 3e-3,
+        6e-3, 1.2e-2 and 2.4e-2, settled at 243.6, 230.2, 266.4, 270.9 and 299.4. It chose 3e-3.
+      - >-
+        The same five runs for `attention` settled at 145.4, 104.5, 87.6, 83.1 and 90.8. They chose
+        1.2e-2 for all Fock arms. Both searches were scored on the study's own validation blocks.
     card:
       headline: >-
         After ${attention.tokens | ,.0f} tokens the whole Fock model settles at a perplexity of

@@ -3,6 +3,7 @@ import torch
 import torch.nn.functional as F
 
 from prespec.lab.models.gpt import GPT
+from prespec.lab.models.gpt_attention import causal_attention
 from prespec.lab.models.linear import linear
 
 THEIR_NAMES = {
@@ -19,7 +20,8 @@ THEIR_NAMES = {
 }
 
 
-def test_logits_and_gradients_equal_hugging_faces_gpt2():
+@pytest.mark.parametrize("length", [61, 64])  # torch's attention, then the fused kernel
+def test_logits_and_gradients_equal_hugging_faces_gpt2(length):
     transformers = pytest.importorskip("transformers")
     torch.manual_seed(0)
     ours = GPT(300, context=64, width=64, layers=2, heads=4)
@@ -34,7 +36,7 @@ def test_logits_and_gradients_equal_hugging_faces_gpt2():
         mine.data += 0.1 * torch.randn_like(mine)
         pairs[-1][1].data = turn(mine.data).contiguous()
     assert len(pairs) == len(list(theirs.parameters()))
-    tokens = torch.randint(300, (9, 61))
+    tokens = torch.randint(300, (9, length))
     logits = ours(tokens), theirs(tokens).logits
     torch.testing.assert_close(*logits, rtol=1e-4, atol=1e-4)
     for each in logits:
@@ -67,3 +69,25 @@ def test_linear_equals_torchs_for_any_memory_layout(outputs, view):
     torch.testing.assert_close(*results, rtol=1e-4, atol=1e-4)
     gradients = [torch.autograd.grad(result, inputs, upstream) for result in results]
     torch.testing.assert_close(*gradients, rtol=1e-4, atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(1, 16, 3, 1, 16), (3, 80, 3, 2, 48)])
+@pytest.mark.parametrize("scale", [1, 6])
+def test_the_attention_kernel_equals_torchs_in_float64(shape, scale):
+    torch.manual_seed(0)
+    packed = (scale * torch.randn(shape)).requires_grad_()
+    results = causal_attention(packed), causal_attention(packed.double()).float()
+    upstream = torch.randn_like(results[0])
+    torch.testing.assert_close(*results, rtol=1e-4, atol=1e-5 * scale**3)
+    gradients = [torch.autograd.grad(result, packed, upstream) for result in results]
+    torch.testing.assert_close(*gradients, rtol=1e-4, atol=1e-5 * scale**3)
+
+
+def test_the_attention_kernel_ignores_the_future_exactly_and_passes_a_nan_on():
+    packed = torch.randn(1, 32, 3, 1, 16)
+    before = causal_attention(packed)
+    packed[:, 21:] *= 1000
+    packed[0, 30, 1, 0, 0] = torch.nan
+    after = causal_attention(packed)
+    assert torch.equal(after[:, :21], before[:, :21])
+    assert after[:, 30:].isnan().all()

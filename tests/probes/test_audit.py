@@ -41,7 +41,7 @@ def test_a_leak_behind_a_shut_gate_or_ramp_shows_only_once_opened(gate, passes):
 
 
 def test_a_leak_planted_in_the_bank_of_an_untrained_fock_model_is_caught():
-    model = Fock(13, context=24, width=16, sources=4, pair_hidden=8, registers=4)
+    model = Fock(13, context=24, width=12, sources=4, pair_hidden=8, registers=4)
     assert audit(model, TOKENS).verdict == "CLEAN"
     model.creation.register_forward_pre_hook(
         lambda _, given: (given[0] + given[0].mean(1, keepdim=True), *given[1:])
@@ -60,7 +60,14 @@ def test_a_leak_only_in_training_mode_is_caught_through_the_noise():
     def mix(self, h):
         return running_mean(h) + self.training * (torch.rand_like(h) + h.mean(1, keepdim=True))
 
-    assert failures(audit(mixing(mix), TOKENS)) == {("change the future", "as given", "train")}
+    assert {mode for _, _, mode in failures(audit(mixing(mix), TOKENS))} == {"train"}
+
+
+def test_a_leak_only_in_a_float32_fast_path_is_caught():
+    model = mixing(lambda _, h: running_mean(h) + (h.dtype == torch.float32) * h.roll(-1, 1))
+    report = audit(model, TOKENS)
+    assert report.verdict == "LEAK"
+    assert {name for name, _, _ in failures(report)} == {"change the future, in its own precision"}
 
 
 def test_a_prediction_that_depends_on_the_length_of_its_window_is_caught():

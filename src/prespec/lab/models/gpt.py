@@ -8,6 +8,7 @@ import math
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from prespec.lab.models.gpt_attention import causal_attention
 from prespec.lab.models.linear import Linear, linear
 
 
@@ -24,9 +25,7 @@ class Block(nn.Module):
 
     def forward(self, h: Tensor) -> Tensor:
         packed = self.query_key_value(self.attention_norm(h)).unflatten(-1, (3, self.heads, -1))
-        q, k, v = (part.transpose(1, 2) for part in packed.unbind(2))  # [B, heads, T, d / heads]
-        mixed = F.scaled_dot_product_attention(q, k, v, is_causal=True)
-        h = h + self.attention_out(mixed.transpose(1, 2).flatten(2))
+        h = h + self.attention_out(causal_attention(packed).flatten(2))
         return h + self.mlp_out(F.gelu(self.mlp_in(self.mlp_norm(h))))
 
 

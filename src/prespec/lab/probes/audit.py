@@ -1,14 +1,14 @@
 """The causal-leak audit: does any prediction of a language model depend on a later token?
 
 A model that sees its own targets reports a perplexity that means nothing. The audit works on a
-float64 copy, so the model and the random state are left as they were. It looks at the weights as
+copy, so the model and the random state are left as they were. It looks at the weights as
 they are and again with every closed path opened, since a leak behind a shut gate reads exactly 0
 until training opens it.
 """
 
 import copy
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -18,10 +18,11 @@ from torch import Tensor, nn
 from prespec.errors import BadInput
 
 Verdict = Literal["CLEAN", "LEAK", "INVALID"]
+Forward = Callable[[Tensor, str], Tensor]  # tokens and a mode -> logits
 
 WINDOWS = 2  # enough for an exact test, since each is cut in five places
 LEAST_LENGTH = 4
-PREFIX_TOLERANCE_NATS = 1e-3  # the shapes differ, so rounding may too
+TOLERANCE = 1e-3  # nats; for the checks that rounding can move, outside float64 or equal shapes
 OPENING_SCALE = 0.1
 
 
@@ -60,7 +61,7 @@ def audit(model: nn.Module, tokens: Tensor, seed: int = 0) -> Audit:
             f"the audit needs windows of at least {LEAST_LENGTH} tokens, as [windows, length]; "
             f"found shape {list(tokens.shape)}."
         )
-    subject = copy.deepcopy(model).double()
+    subject = copy.deepcopy(model)
     device = next(subject.parameters(), tokens).device
     tokens = tokens.to(device, torch.int64)
     with torch.random.fork_rng([device] if device.type == "cuda" else []), torch.no_grad():
@@ -88,42 +89,59 @@ def _cuts(length: int) -> list[int]:
 
 
 def _checks(model: nn.Module, tokens: Tensor, weights: str, seed: int) -> Iterator[Check]:
-    def logits(window: Tensor) -> Tensor:
-        torch.manual_seed(seed)  # the same training noise every time
-        logits = read_logits(model, window)
-        for name, value in buffers.items():  # and the same counters, if a pass advances them
-            model.get_buffer(name).data = value.clone()
-        return logits
-
-    buffers = {name: buffer.clone() for name, buffer in model.named_buffers()}
-    cuts = _cuts(tokens.shape[1])
+    exact, fast = _repeatable(copy.deepcopy(model).double(), seed), _repeatable(model, seed)
+    cuts, small = _cuts(tokens.shape[1]), f"<= {TOLERANCE:g}"
+    middle = cuts[len(cuts) // 2]
     for mode in ("eval", "train"):
-        model.train(mode == "train")
-        base = logits(tokens)
+        base = exact(tokens, mode)
         others = _other_tokens(tokens, base.shape[-1], seed)
-        middle = cuts[len(cuts) // 2]
-        repeat = _distance(logits(tokens), base)
-        unchanged = _distance(logits(_splice(tokens, tokens, middle)), base)
-        past = _distance(logits(_splice(others, tokens, middle))[:, middle:], base[:, middle:])
-        future = _largest(
-            _distance(logits(_splice(tokens, others, cut))[:, :cut], base[:, :cut]) for cut in cuts
-        )
+        repeat = _distance(exact(tokens, mode), base)
+        unchanged = _distance(exact(_splice(tokens, tokens, middle), mode), base)
+        past = _distance(exact(_splice(others, tokens, middle), mode)[:, middle:], base[:, middle:])
+        future = _future_effect(exact, mode, tokens, others, base)
+        # A model may take other code, such as fused kernels, in the precision that it trains in.
+        own = _future_effect(fast, mode, tokens, others, fast(tokens, mode))
         found = [
             ("repeat the pass", True, repeat, "= 0", repeat == 0),
             ("swap the future for itself", True, unchanged, "= 0", unchanged == 0),
             ("change the past", True, past, "> 0", 0 < past < math.inf),
             ("change the future", False, future, "= 0", future == 0),
+            ("change the future, in its own precision", False, own, small, own <= TOLERANCE),
         ]
         if mode == "eval":  # training noise has the shape of its window, so prefixes would differ
             gap = _largest(
-                _distance(_nats(logits(tokens[:, :cut]), tokens, cut), _nats(base, tokens, cut))
+                _distance(
+                    _nats(exact(tokens[:, :cut], mode), tokens, cut), _nats(base, tokens, cut)
+                )
                 for cut in cuts
             )
-            limit = PREFIX_TOLERANCE_NATS
-            found.append(("score from the prefix alone", False, gap, f"<= {limit:g}", gap <= limit))
+            found.append(("score from the prefix alone", False, gap, small, gap <= TOLERANCE))
         for name, control, value, expected, passed in found:
             finite = value if math.isfinite(value) else None
             yield Check(name, weights, mode, control, finite, expected, passed)
+
+
+def _repeatable(model: nn.Module, seed: int) -> Forward:
+    """Every pass gets the same noise, and finds any counters as the first one did."""
+    buffers = {name: buffer.clone() for name, buffer in model.named_buffers()}
+
+    def forward(window: Tensor, mode: str) -> Tensor:
+        torch.manual_seed(seed)
+        logits = read_logits(model.train(mode == "train"), window)
+        for name, value in buffers.items():
+            model.get_buffer(name).data = value.clone()
+        return logits
+
+    return forward
+
+
+def _future_effect(
+    forward: Forward, mode: str, tokens: Tensor, others: Tensor, base: Tensor
+) -> float:
+    return _largest(
+        _distance(forward(_splice(tokens, others, cut), mode)[:, :cut], base[:, :cut])
+        for cut in _cuts(tokens.shape[1])
+    )
 
 
 def read_logits(model: nn.Module, window: Tensor) -> Tensor:
