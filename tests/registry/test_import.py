@@ -134,7 +134,7 @@ def test_an_empty_cell_is_missing_and_can_be_filled_later(registry):
 
 def test_a_counted_figure_changes_only_after_an_amendment(registry):
     imported(registry, CLEAN)
-    assert "9 already there" in imported(registry, GERMAN).output
+    assert "9 already there" in imported(registry, GERMAN.replace("000", "000,0")).output
     corrected = CLEAN.replace("3.25,", "0.25,")
     result = imported(registry, corrected)
     assert result.exit_code == 2 and "--supersede cold/0" in result.output

@@ -1,6 +1,9 @@
 """Records of runs made elsewhere. Every row is checked before any is written."""
 
 import math
+import re
+import reprlib
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -39,11 +42,13 @@ def planned_seed(plan: Plan, arm: str, text: str) -> int | None:
     """The seed that `text` names, once both it and the arm are known to be planned."""
     if arm not in plan.arms:
         raise BadInput(unknown("arm", arm, plan.arms))
-    seeds = {str(seed): seed for seed in plan.arms[arm].seeds}
-    whole, _, fraction = text.replace(",", ".").partition(".")  # a spreadsheet's 1.0
-    if text and (whole not in seeds or fraction.strip("0")):
-        raise BadInput(f"{arm} has no seed {text!r}. Its planned seeds are {', '.join(seeds)}.")
-    return seeds.get(whole)
+    if not text:
+        return None
+    seeds = plan.arms[arm].seeds
+    whole = re.fullmatch(r"([0-9]{1,10})([.,]0*)?", text)  # a spreadsheet may write 1.0
+    if not whole or int(whole[1]) not in seeds:
+        raise BadInput(f"{arm} has no seed {text!r}. Its planned seeds are {reprlib.repr(seeds)}.")
+    return int(whole[1])
 
 
 def finite(value: Any) -> Any:
@@ -61,16 +66,15 @@ def record(workspace: Workspace, plan: Plan, reports: list[Report]) -> list[Reco
     with store.exclusive(workspace.registry / plan.study / plan.scale):
         history = load_history(workspace, plan.study, plan.scale)
         attempts = {each.attempt for each in history.records if each.attempt}
-        known = {
-            _content(each)
-            for each in history.records
-            if each.kind == "reported" and history.role(each) != "superseded"
-        }
+        known = defaultdict(list)
+        for each in history.records:
+            if each.kind == "reported" and history.role(each) != "superseded":
+                known[each.subject, each.seed].append(_figures(each))
         drafts = []
         for report in reports:
             draft = _draft(history, report)
-            is_known = report.attempt in attempts if report.attempt else _content(draft) in known
-            if not is_known:
+            same_figures = _figures(draft) in known[draft.subject, draft.seed]
+            if not (report.attempt in attempts if report.attempt else same_figures):
                 _refuse_conflict(history, report)
                 drafts.append((draft, report.evidence))
         written: list[Record] = []
@@ -110,8 +114,8 @@ def _draft(history: History, report: Report) -> Record:
     )
 
 
-def _content(record: Record) -> str:
-    return record.model_dump_json(include={"subject", "seed", "results", "pairs", "ablated"})
+def _figures(record: Record) -> list[dict[str, Any]]:
+    return [record.results, record.pairs, record.ablated]
 
 
 def _refuse_conflict(history: History, report: Report) -> None:

@@ -14,6 +14,7 @@ from pyarrow import parquet
 
 from prespec.errors import BadInput
 from prespec.lab.data import cleaning, readers
+from prespec.lab.data.pool import build_pool
 
 DOCS = documents()
 DOCS[0].append('She wrote "yes, no; maybe" on it.')
@@ -111,6 +112,13 @@ def test_subfolders_are_stages_in_natural_order(tmp_path):
     assert stages.tolist() == [int(text.startswith("Note 1")) for text in texts(pool, pool.train)]
 
 
+def test_a_corpus_in_the_data_folder_does_not_take_in_its_own_pool(tmp_path, clean):
+    write(tmp_path / "data", DOCS)
+    recipe = {"corpus": "data", "validation": 0.2, "vocab_size": 320}
+    for _ in range(2):
+        assert build_pool(recipe, tmp_path / "data/pools/mine", tmp_path)["digest"] == clean
+
+
 def test_other_scripts_are_split_and_unwrapped(tmp_path):
     sentences = ["今日は晴れです。", "明日は雨が降ります。", "Это дом.", "यह घर है।", "هذا بيت."]
     saved = "今日は晴れ\nです。明日は雨が降ります。\n\nЭто\nдом.\n\nयह घर है। هذا بيت."
@@ -118,12 +126,20 @@ def test_other_scripts_are_split_and_unwrapped(tmp_path):
     assert texts(pool_of(tmp_path)) == sentences * 20
 
 
+def test_control_codes_are_dropped_and_counted(tmp_path):
+    write(tmp_path / "text", [["\x1b[32mAll \x07 is\x1b[0m well 👩\u200d🔬."]] * 20)
+    pool = pool_of(tmp_path)
+    assert set(texts(pool)) == {"All is well 👩\u200d🔬."}
+    assert pool.manifest["contents"]["dropped"] == {"control_codes": 60}
+
+
 def test_gutenberg_licences_and_empty_documents_are_dropped_and_counted(tmp_path):
     header = "Free of cost.\n\n*** START OF THIS PROJECT GUTENBERG EBOOK A\nBOOK ***\n"
+    header += "\nProduced by\nvolunteers\n"
     footer = (
         "End of Project Gutenberg's Book\n\n*** END OF THIS PROJECT GUTENBERG EBOOK ***\nTerms."
     )
-    write(tmp_path / "text", [[f"{header}{TEXTS[0]}\n{footer}"], *DOCS[1:], [" "]])
+    write(tmp_path / "text", [[f"{header}\n{TEXTS[0]}\n{footer}"], *DOCS[1:], [" "]])
     pool = pool_of(tmp_path)
     assert sorted(texts(pool)) == sorted(sum(DOCS, []))
     dropped = {"empty_documents": 1, "licence_characters": len(header + footer) + 1}

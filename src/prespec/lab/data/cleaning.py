@@ -9,6 +9,7 @@ from sentencex import segment
 
 LONGEST_PARAGRAPH_CHARS = 1 << 16
 LETTER = re.compile(r"[^\W\d_]")
+CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\x7f-\x9f]")  # terminal colours too
 PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
 STAGE_DIRECTION = re.compile(r" ?(\[[^][]{0,200}\]|\((?i:applause|laughter)[^()]{0,40}\))")
 # Chinese, Japanese and Thai put no space between words, so a wrapped line must not gain one.
@@ -24,11 +25,16 @@ def sentences(
         if not paragraph.isascii():
             paragraph = unicodedata.normalize("NFC", paragraph.replace("\ufeff", ""))
             paragraph = UNSPACED_WRAP.sub("", paragraph)
-        paragraph = " ".join(paragraph.split())
+        if "  " in paragraph or not paragraph.isprintable():  # only " " is printable white space
+            paragraph = " ".join(paragraph.split())
+            if not paragraph.isprintable():
+                paragraph, count = CONTROL.subn("", paragraph)
+                paragraph = " ".join(paragraph.split())
+                dropped["control_codes"] += count
         if transcript and ("[" in paragraph or "(" in paragraph):
             paragraph, count = STAGE_DIRECTION.subn("", paragraph)
             dropped["stage_directions"] += count
-        found = [text for piece in segment(language, paragraph) if (text := piece.strip())]
+        found = list(filter(None, map(str.strip, segment(language, paragraph))))
         if transcript:
             worded = list(filter(LETTER.search, found))
             dropped["sentences_without_a_letter"] += len(found) - len(worded)

@@ -13,6 +13,7 @@ from prespec.lab.data.recipe import PoolRecipe
 
 HUB_PREFIX = "hf:"
 ONE_STAGE = "all"
+BUILT_FOLDERS = ("data/pools", "data/streams")  # never part of a corpus that lies around them
 ERA_STARTS = (1790, 1850, 1885, 1913, 1946, 1981)
 
 
@@ -53,7 +54,12 @@ def own_files(recipe: PoolRecipe, root: Path) -> list[Source]:
     staged = place.is_dir()
     base, wanted = (place, "**") if staged else (root, str(pattern))
     matches = [base / name for name in glob.glob(wanted, root_dir=base, recursive=True)]  # noqa: PTH207
-    paths = [path for path in matches if path.is_file() and path.suffix != ".dvc"]
+    built = tuple(f"{root / name}{os.sep}" for name in BUILT_FOLDERS)
+    paths = [
+        path
+        for path in matches
+        if path.is_file() and path.suffix != ".dvc" and not str(path).startswith(built)
+    ]
     if paths and not staged:
         base = Path(os.path.commonpath([path.parent for path in paths]))
     found = []

@@ -23,7 +23,7 @@ class Lines:
     @classmethod
     def gather(cls, source: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> Self:
         """The slices `source[start : start + length]`, fetched in one indexing operation."""
-        positions = (starts - lengths.cumsum() + lengths).repeat(lengths)
+        positions = (starts - np.add.accumulate(lengths) + lengths).repeat(lengths)
         positions += np.arange(len(positions))
         return cls(source.take(positions).astype(np.int64, copy=False), lengths)
 

@@ -1,19 +1,21 @@
 """A digest of which lines were seen and how often, whatever their order or batching.
 
-It is the sum of the lines' 128-bit XXH3 hashes. A sum counts duplicates, which XOR would cancel,
+It is the sum of the lines' 64-bit XXH3 hashes. A sum counts duplicates, which XOR would cancel,
 and the digests of two ranks or of two halves of a resumed run add up to that of the whole. It
 catches accidents, not forgery.
 """
 
 from dataclasses import dataclass
+from io import BytesIO
 from typing import Self
 
 import numpy as np
-from xxhash import xxh3_128_intdigest
+from xxhash import xxh3_64_intdigest
 
 from prespec.lab.data.lines import Lines
 
 MODULUS = 2**128
+SPREAD = 0x9E3779B97F4A7C15F39CC0605CEDC835  # odd; lets a digest's first digits tell it apart
 TOKEN = np.dtype("<u4")
 
 
@@ -28,12 +30,11 @@ class Multiset:
         if not isinstance(batch, Lines):
             rows, width = batch.shape
             batch = Lines(np.asarray(batch), np.full(rows, width))
-        data, start, total = batch.tokens.astype(TOKEN).tobytes(), 0, self.total
-        for length in batch.lengths.tolist():
-            total += xxh3_128_intdigest(data[start : (start := start + 4 * length)])
+        read = BytesIO(batch.tokens.astype(TOKEN).tobytes()).read
+        hashes = map(xxh3_64_intdigest, map(read, (batch.lengths * TOKEN.itemsize).tolist()))
+        self.total = (self.total + SPREAD * sum(hashes)) % MODULUS
         self.count += len(batch)
         self.tokens += batch.tokens.size
-        self.total = total % MODULUS
 
     def __add__(self, other: "Multiset") -> "Multiset":
         total = (self.total + other.total) % MODULUS

@@ -36,27 +36,26 @@ def write_pool(
         repeats = spill.find_repeats()
         chosen = chosen or _train_tokenizer(recipe, spill)
         eos_id = tokenizer.end_token(chosen)
-        vocab_size = max(chosen.get_vocab().values()) + 1
         chosen.save(str(out / "tokenizer.json"), pretty=False)
         encode = tokenizer.Encoder(chosen)
         train, validation = splits = [
-            SplitWriter(out, name, vocab_size, eos_id, len(stages))
+            SplitWriter(out, name, encode.vocab_size, eos_id, len(stages))
             for name in ("train", "validation")
         ]
         batches = spill.read(drop_repeats=recipe.drop_duplicates)
         for parts in track(batches, "Tokenising", spill.batches):
             for split, part in zip(splits, parts, strict=True):
                 split.add(part, encode(part.texts))
-    if not validation.sentences.any():
+    if not all(split.sentences.any() for split in splits):
         raise BadInput(
             f"corpus: {recipe.corpus!r} is too small to split: its {spill.sentences:,} sentences "
-            "leave none for validation. Add text, or set `document: line` or `document: section`"
+            "leave one split empty. Add text, or set `document: line` or `document: section`"
             + (", or `drop_duplicates: false`." if recipe.drop_duplicates else ".")
         )
     if recipe.drop_duplicates:
         dropped["duplicate_sentences"] = repeats["repeated"]
     contents = {
-        "vocab_size": vocab_size,
+        "vocab_size": encode.vocab_size,
         "eos_id": eos_id,
         "dtype": train.dtype,
         "stages": list(stages),

@@ -5,17 +5,19 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-LOG_INTERVAL_SECONDS = 10
+LOG_INTERVAL_SECONDS = 5
 
 T = TypeVar("T")
 
 
 def track(items: Iterable[T], doing: str, total: int | None = None) -> Iterator[T]:
     if sys.stderr.isatty():
-        from rich import progress
         from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
 
-        yield from progress.track(items, doing, total, console=Console(stderr=True), transient=True)
+        columns = [*Progress.get_default_columns(), MofNCompleteColumn()]
+        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            yield from bar.track(items, total, description=doing)
         return
     logged = time.monotonic()
     for done, item in enumerate(items, 1):

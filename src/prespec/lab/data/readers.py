@@ -28,7 +28,9 @@ FEWEST_FILES_TO_SPLIT_BY = 20
 CHUNK_CHARS = 1 << 20
 LICENCE_HEADER_CHARS = 50_000
 GUTENBERG_START = re.compile(
-    r"^(\*{3} ?START OF TH(E|IS) PROJECT GUTENBERG[^*]*\*{3}|\*END\*.?THE SMALL PRINT).*\n", re.M
+    r"^(\*{3} ?START OF TH(E|IS) PROJECT GUTENBERG[^*]*\*{3}|\*END\*.?THE SMALL PRINT).*\n"
+    r"(\s*(Produced|E-?text prepared|Transcribed) (by|from).*\n(.+\n)*)?",  # the volunteers' credit
+    re.M,
 )
 GUTENBERG_END = re.compile(r"^(\*{3} ?END|End) (OF|of) (?i:(the |this )?Project Gutenberg)", re.M)
 
@@ -50,10 +52,14 @@ class Document:
 def documents(recipe: PoolRecipe, root: Path, dropped: Counter[str]) -> Iterator[Document]:
     """Every document in reading order. What is left out is counted in `dropped`."""
     if recipe.corpus.startswith(corpus.HUB_PREFIX):
-        for text in _hub_texts(recipe, root):
-            yield Document(corpus.ONE_STAGE, [_as_text(text, recipe.corpus, recipe.column)])
-        return
-    sources = corpus.sources(recipe, root)
+        sectioned = recipe.document == "section"
+        return (Document(corpus.ONE_STAGE, [text], sectioned) for text in _hub_texts(recipe, root))
+    return _from_files(corpus.sources(recipe, root), recipe, dropped)
+
+
+def _from_files(
+    sources: list[Source], recipe: PoolRecipe, dropped: Counter[str]
+) -> Iterator[Document]:
     unit = recipe.document or ("file" if len(sources) >= FEWEST_FILES_TO_SPLIT_BY else "section")
     for source in sources:
         name = Path(source.name.lower())
@@ -149,7 +155,10 @@ def _json_lines(source: Source, column: str) -> Iterator[str]:
             except (ValueError, RecursionError):
                 row = None
             if not isinstance(row, dict):
-                raise BadInput(f"{where}: expected one JSON object a line, found {line[:40]!r}.")
+                raise BadInput(
+                    f"{where}: expected one JSON object a line (JSON Lines), such as "
+                    f'{{"{column}": "..."}}; found {line.strip()[:40]!r}.'
+                )
             value = row[column if column in row else _column(column, row, where)]
             # JSON can spell half of a surrogate pair, which is no character.
             yield _as_text(value, where, column).encode(errors="replace").decode()
@@ -209,7 +218,7 @@ TABLES = {
 }
 
 
-def _hub_texts(recipe: PoolRecipe, root: Path) -> Iterator[object]:
+def _hub_texts(recipe: PoolRecipe, root: Path) -> Iterator[str]:
     """The `train` split of `hf:NAME[:CONFIG][@REVISION]`, streamed. NAME may be a local folder."""
     try:
         from datasets import load_dataset
@@ -223,7 +232,8 @@ def _hub_texts(recipe: PoolRecipe, root: Path) -> Iterator[object]:
             path, config or None, split="train", revision=revision or None, streaming=True
         )
         for batch in rows.iter(1024):
-            yield from batch[_column(recipe.column, batch, recipe.corpus)]
+            column = _column(recipe.column, batch, recipe.corpus)
+            yield from (_as_text(text, recipe.corpus, column) for text in batch[column])
     except BadInput:
         raise
     except Exception as error:  # the hub, the network and each file format have their own errors

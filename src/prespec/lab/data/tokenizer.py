@@ -14,6 +14,8 @@ from prespec.lab.data.lines import Lines
 
 END_TOKENS = ("<|endoftext|>", "</s>", "<|end_of_text|>", "<eos>", "[SEP]")
 REMEMBERED_WORDS = 200_000
+WORDS_A_CALL = 128
+SPACE = "\u0120"  # as a byte-level vocabulary writes it
 
 
 def train(texts: Iterable[str], vocab_size: int) -> Tokenizer:
@@ -67,8 +69,11 @@ class Encoder:
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         tokenizer.encode_special_tokens = True  # "<|endoftext|>" in a corpus is only text
-        self.tokenizer = tokenizer
+        self.tokenizer, vocab = tokenizer, tokenizer.get_vocab()
+        self.vocab_size = max(vocab.values()) + 1
         self.by_word = _splits_at_spaces(tokenizer)
+        self._opens_word = np.zeros(self.vocab_size, bool)
+        self._opens_word[[id_ for token, id_ in vocab.items() if token.startswith(SPACE)]] = True
         self._forget()
 
     def _forget(self) -> None:
@@ -77,14 +82,14 @@ class Encoder:
 
     def __call__(self, sentences: pa.Array) -> Lines:
         if not self.by_word or not len(sentences):
-            return self._encode(sentences)
+            return self._encode(sentences.to_pylist())
         if len(self._words) > REMEMBERED_WORDS:
             self._forget()
         split = pc.split_pattern(sentences, " ")
         # Known words come first, so they keep their numbers and new ones get the next.
         numbered = pa.concat_arrays([self._words, split.flatten()]).dictionary_encode()
         words = numbered.indices.to_numpy()[len(self._words) :]
-        new, old = self._encode(numbered.dictionary[len(self._words) :]), self._pieces
+        new, old = self._spell(numbered.dictionary[len(self._words) :]), self._pieces
         self._words = numbered.dictionary
         self._pieces = pieces = Lines(
             np.append(old.tokens, new.tokens), np.append(old.lengths, new.lengths)
@@ -92,8 +97,16 @@ class Encoder:
         spelt = Lines.gather(pieces.tokens, pieces.offsets[words], pieces.lengths[words])
         return Lines(spelt.tokens, np.diff(spelt.offsets[split.offsets.to_numpy()]))
 
-    def _encode(self, texts: pa.Array) -> Lines:
-        spaced = [" " + text for text in texts.to_pylist()]
+    def _spell(self, words: pa.Array) -> Lines:
+        """Encode words many to a call, and tell them apart again by their leading spaces."""
+        texts, step = words.to_pylist(), WORDS_A_CALL
+        joined = [" ".join(texts[start : start + step]) for start in range(0, len(texts), step)]
+        tokens = self._encode(joined).tokens
+        starts = np.flatnonzero(self._opens_word[tokens])
+        return Lines(tokens, np.diff(starts, append=len(tokens)))
+
+    def _encode(self, texts: list[str]) -> Lines:
+        spaced = [" " + text for text in texts]
         ids = [e.ids for e in self.tokenizer.encode_batch_fast(spaced, add_special_tokens=False)]
         lengths = np.fromiter(map(len, ids), np.int64)
         return Lines(np.fromiter(chain.from_iterable(ids), np.int64), lengths)
@@ -105,5 +118,6 @@ def _splits_at_spaces(tokenizer: Tokenizer) -> bool:
         tokenizer.normalizer is None
         and isinstance(splitter, pre_tokenizers.ByteLevel)
         and splitter.use_regex
+        and tokenizer.token_to_id(SPACE) is not None
         and all(token.special for token in tokenizer.get_added_tokens_decoder().values())
     )
