@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: install run test lint bench
+.PHONY: install run test test-services lint bench
 
 install: .venv/installed
 
@@ -18,6 +18,13 @@ run: install
 
 test: install
 	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# On Debian or Ubuntu, as root, with micromamba. The tests start and stop the servers themselves.
+test-services: install
+	apt-get update -qq && apt-get install -qq -y postgresql slurm-wlm
+	test -d .venv/seaweedfs || micromamba create -qy -p .venv/seaweedfs -c conda-forge seaweedfs
+	.venv/bin/pip install --quiet --constraint constraints.txt --editable ".[team]"
+	PATH="$(CURDIR)/.venv/seaweedfs/bin:$$PATH" .venv/bin/pytest -m services tests/services
 
 lint: install
 	.venv/bin/ruff check .

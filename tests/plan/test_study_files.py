@@ -24,6 +24,8 @@ def test_an_exponent_is_a_number_and_a_date_is_text(registry):
         ("results:", "reslts:", 10, "Did you mean 'results'?"),
         ("says: It", "say: It", 16, "Did you mean 'says'?"),
         ("  long: {", "  short: {", 8, "duplicate key 'short', first on line 7"),
+        ("It hardly", "Well, it hardly", 16, "put quotes around text that has a comma"),
+        (CLAIM, "min(long.loss, short.loss) < 1", 15, "put quotes around text that has a comma"),
         ("p: 0.7", "p: 1.2", 15, "less than or equal to 1"),
         ("p: 0.7", "p: 70%", 15, "valid number"),
         ("p: 0.7", "p: .nan", 15, "finite"),

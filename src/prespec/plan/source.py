@@ -58,7 +58,9 @@ class Source:
             # A misspelt key also leaves a required one missing; the misspelling is the cause.
             fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
             keys = tuple(key for key in fault["loc"] if key != "[key]")
-            if fault["type"] == "extra_forbidden":
+            if fault["type"] == "extra_forbidden" and fault["input"] is None:
+                cause = "unknown key. Inside braces, put quotes around text that has a comma"
+            elif fault["type"] == "extra_forbidden":
                 cause = unknown("key", keys[-1], _keys_beside(model, keys))
             elif fault["type"] == "missing":
                 cause = "this key is required"
