@@ -187,8 +187,28 @@ predictions:
     claim: gpt_continuation.val_loss < gpt_extended.val_loss
     author: model-written
 
+gaps:
+  - {from: gpt-shuffled, to: gpt-sequenced, result: ppl, prices: order in GPT}
+  - {from: mamba-shuffled, to: mamba-sequenced, result: ppl, prices: order in Mamba}
+  - {from: gpt-shuffled, to: gpt-sequenced, result: mean_silhouette, prices: order in GPT}
+  - {from: mamba-shuffled, to: mamba-sequenced, result: mean_silhouette, prices: order in Mamba}
+  - {from: gpt-shuffled, to: gpt-sequenced, result: final_dimensionality, prices: order in GPT}
+  - {from: mamba-shuffled, to: mamba-sequenced, result: final_dimensionality, prices: order in Mamba}
+
 pilots:
-  - Learning rates were tried on the shuffled arms only.
+  - >-
+    Only shuffled arms were piloted, and their silhouettes, dimensionalities and CKA were not read.
+    The predictions were written before any sequenced arm ran beyond the smoke scale.
+  - >-
+    Learning rate, on one seed. With 3,600 blocks, 3e-3 and 6e-3 gave perplexities of 185 and 224 in
+    GPT, and 137 and 126 in Mamba. With 2,880 blocks, 1.5e-3 and 3e-3 gave 240 and 209 in GPT. Both
+    models use 3e-3. The number of blocks was set by running time.
+  - >-
+    In those pilots the autoencoders explained over 97% of the variance, and over 99% of their
+    features were alive in every block of both models. M5's probability was written after
+    GPT's figure was seen.
+  - >-
+    The laptop words were picked from their counts in the corpus, before any training.
 
 scales:
   smoke:
@@ -199,7 +219,7 @@ scales:
       scored_blocks: 32
       checkpoints: [0.5]
       draws: 100
-      sparse: {epochs: 1}
+      sparse: {batch: 16, lr: 1e-2}
       sparse_tokens: 512
       sample_tokens: 8
     streams:
@@ -311,6 +331,10 @@ scales:
     seeds: [0]
     results: [val_loss, train_loss, gap, mean_silhouette, peak_silhouette, peak_foundational,
               final_dimensionality, least_alive_share]
+    gaps:
+      - {from: gpt-shuffled, to: gpt-sequenced, result: val_loss, prices: order in GPT}
+      - {from: gpt-shuffled, to: gpt-sequenced, result: peak_silhouette, prices: order in GPT}
+      - {from: mamba-shuffled, to: mamba-sequenced, result: mean_silhouette, prices: order in Mamba}
     curves: []
     files: []
     pair_results: [mean_cka, layers_below_similar, layers_foundational_higher,
@@ -360,8 +384,8 @@ scales:
       limits:
         - The hypotheses carry no probabilities, so they stand here as gates and have no Brier score.
         - Each figure is from one run. In one of five GPT seeds, the silhouettes did not differ.
-        - The sequenced Mamba's training log and autoencoders were lost, so their cells are missing.
-        - The shuffled Mamba's last dimensionality is reported as "about 20".
+        - The sequenced Mamba's training log and autoencoders were not retrieved by the author.
+        - The shuffled Mamba's last dimensionality is given as "about 20", and the sequenced one's as 37 to 41.
         - No chance level was reported for the silhouette. At width 768, noise scores −0.005.
 
 card:
@@ -387,6 +411,7 @@ card:
     tokens: Tokens
   labels:
     layer: Layer
+    step: Step
     budget: Share of training
     train_loss: Training loss
     dimensionality: Effective dimensionality
@@ -397,15 +422,18 @@ card:
     silhouette_high: Upper end of the interval
     silhouette_prefixed: After "the"
     foundational: Foundational silhouette
-    cka: Same seed
-    cka_other_seed: Different seeds
-    cka_two_seeds: One order, two seeds
+    cka: CKA, two orders and one seed
+    cka_other_seed: CKA, two orders and two seeds
+    cka_two_seeds: CKA, one order and two seeds
     mean_cka: Mean CKA between the orders
     mean_cka_two_seeds: Mean CKA between two seeds
     lead_at_equal_loss: Silhouette lead at equal loss
     alive_share: Share of features alive
     active_share: Share of features active
     variance_explained: Variance explained
+    layers_below_similar: Layers with CKA below 0.90
+    layers_foundational_higher: Layers with the higher foundational silhouette
+    layers_silhouette_higher: Layers with the higher silhouette
     word_tokens: Tokens
     in_corpus: In the training text
     in_pass: In one pass
@@ -437,14 +465,15 @@ card:
       title: Do the domains cluster?
       note: >-
         The silhouette is above zero when words lie nearer their own domain than any other. The grey
-        band holds 95% of the scores when the domains are dealt out at random. It lies below zero,
-        so a negative score inside it is chance, and not a sign that domains repel each other.
+        band holds 95% of the scores when the domains are dealt out at random. It is centred below
+        zero, so a negative score inside it is chance, and not a sign that domains repel each other.
       table: layers
       where: {step: last}
       arms: crossed
       x: layer
       y: silhouette
       chance: [silhouette_chance_low, silhouette_chance_high]
+      panels: model
       on_model_cards: true
     foundational:
       <<: *by_layer
@@ -469,8 +498,8 @@ card:
       note: >-
         CKA is 1 when two models arrange the words in the same way. Unrelated arrangements score in
         the grey band, well above 0. Runs with the same seed start from the same weights. The order
-        matters beyond the luck of the start only where "different seeds" falls below "one order,
-        two seeds".
+        matters beyond the luck of the start only where two orders and two seeds score below one
+        order and two seeds.
       table: cka
       where:
         budget: last
@@ -504,6 +533,7 @@ card:
       where: {layer: last}
       x: step
       y: silhouette
+      panels: model
       chance: [silhouette_chance_low, silhouette_chance_high]
     dimensionality_over_training:
       <<: *over_training
@@ -522,6 +552,7 @@ card:
       arms: crossed
       x: val_loss
       y: mean_silhouette
+      panels: model
     loss:
       kind: curves
       title: Training and validation loss
@@ -553,7 +584,7 @@ card:
       x: layer
       y: alive_share
       chance: alive_share_untrained
-      panels: arm
+      panels: model
     sparse_active:
       <<: *sparse
       title: How many are active at once?

@@ -40,7 +40,7 @@ def word_states(
     spelt = [encode(f" {word}") for word in words]
     if not spelt or not all(spelt):
         raise BadInput(f"expected words of at least one token each, found {list(words)!r}.")
-    means = {}
+    means: dict[int, Tensor] = {}
     for length in set(map(len, spelt)):  # no padding, so a model need not be causal
         rows = [i for i, tokens in enumerate(spelt) if len(tokens) == length]
         states = layer_states(model, torch.tensor([before + spelt[i] for i in rows]))

@@ -71,9 +71,9 @@ class GapTask(LanguageTask):
         return float(nats[self.validation[:, 1:]].mean() - nats[self.sample[:, 1:]].mean())
 
     def first_blocks(self, count: int | None = None) -> np.ndarray:
-        """The blocks of one pass in corpus order, whatever the order of the stream."""
+        """The inputs [blocks, T] of one pass in corpus order, whatever the stream's order."""
         numbers = np.sort(self.stream.indices[: self.stream.items])
-        return self.pool.train.blocks(numbers[:count], self.block)
+        return self.pool.train.blocks(numbers[:count], self.block)[:, :-1]
 
 
 class LayerProbes:
@@ -81,7 +81,7 @@ class LayerProbes:
         self.task, self.config, self.ctx = task, config, ctx
         self.sparse = SparseSettings.parse(config.sparse)
         blocks = task.first_blocks(math.ceil(config.sparse_tokens / task.block))
-        self.text = torch.from_numpy(blocks[:, :-1])
+        self.text = torch.tensor(blocks)
         longest = max((f"{config.prefix} {w}" for w in config.words), key=self._token_count)
         if self._token_count(longest) > task.block:
             raise BadInput(
@@ -100,7 +100,7 @@ class LayerProbes:
         device = next(model.parameters()).device
         columns = measures.shape_columns(alone, prefixed, config)
         columns |= measures.sparse_columns(states, self.sparse, self.ctx.seed, device)
-        layers = measures.rows(columns, budget=fraction)
+        layers = measures.rows(columns, model=config.model["type"], budget=fraction)
         self.ctx.table("layers", layers, step)  # at once, so that a diverged run keeps them
         return {"layers": layers, "val_loss": self.task.latest["val_loss"]}
 
@@ -125,7 +125,7 @@ class LayerProbes:
         self.ctx.table(
             "against_untrained",
             [
-                {name: after[name] for name in ("layer", *controls)}
+                {name: after[name] for name in ("model", "layer", *controls)}
                 | {f"{name}_untrained": before[name] for name in controls}
                 for before, after in zip(untrained, final, strict=True)
             ],

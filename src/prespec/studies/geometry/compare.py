@@ -44,7 +44,12 @@ def compare(runs: list[FinishedRun], ctx: Context) -> None:
     ctx.table(
         "against_loss",
         [
-            {"arm": arm.name, "val_loss": round(loss, 3), "mean_silhouette": round(score, DECIMALS)}
+            {
+                "arm": arm.name,
+                "model": arm.config.model["type"],
+                "val_loss": round(loss, 3),
+                "mean_silhouette": round(score, DECIMALS),
+            }
             for arm in arms
             for loss, score in zip(arm.val_loss, arm.silhouette, strict=True)
         ],
