@@ -10,5 +10,5 @@ pools:
   openwebtext: # about two billion tokens
     {corpus: "hf:Skylion007/openwebtext", tokenizer: openai-community/gpt2, max_documents: 1800000, validation: 0.001}
   sotu-4096: {corpus: sotu, drop_duplicates: true, vocab_size: 4096}
-  classics: {corpus: classics, vocab_size: 4096}
-  classics-8000: {corpus: classics, vocab_size: 8000}
+  classics: {corpus: classics, document: section, vocab_size: 4096}
+  classics-8000: {corpus: classics, document: section, vocab_size: 8000}
