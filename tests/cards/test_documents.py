@@ -54,7 +54,7 @@ class Page(HTMLParser):
         return next(row for row in self.rows if row[0].startswith(first))
 
     def section(self, heading, following):
-        return self.text.partition(heading)[2].partition(following)[0]
+        return self.text.rpartition(heading)[2].partition(following)[0]
 
 
 def page(registry, name="warmup/default/RESULT.md"):
@@ -69,7 +69,7 @@ def test_the_result_gives_the_verdict_with_each_claim_and_the_values_that_decide
     _, claim, *scored = result.row("P1")
     assert scored == ["0.7", "true", "0.090"]
     assert "Warm-up lowers the loss." in claim
-    assert "long.loss < cold.loss long.loss = 2.1, cold.loss = 3.1" in claim
+    assert "✓ long.loss < cold.loss 2.1 < 3.1" in claim
     assert result.row("cold")[1:3] == ["measured, 3 seeds", "3.1 ±0.1"]
 
 
@@ -158,6 +158,27 @@ def test_failed_attempts_and_replications_stay_on_the_cards(warmup):
         assert "loss: 3.2 → 9" in text
 
 
+def test_deciding_values_that_would_print_alike_get_more_digits(warmup):
+    warmup.run_all(LOSSES | {"cold": [2.00002] * 3, "long": [2.00001] * 3})
+    assert "2.00001 < 2.00002" in page(warmup).row("P1")[1]
+
+
+def test_the_authors_headline_waits_for_its_figures(warmup):
+    warmup.file.write_text(STUDY + 'card: {headline: "It helps: ${long.loss}."}\n')
+    warmup.run("long", 0)
+    assert "It helps" not in page(warmup).text + page(warmup, "README.md").text
+    warmup.run_all({"long": [1.0] * 3})
+    assert "It helps: 1." in page(warmup).text
+
+
+def test_default_figures_cope_with_more_arms_than_a_chart_can_hold(warmup):
+    many = "".join(f"  a{n}: {{warmup_steps: {n + 100}}}\n" for n in range(70))
+    warmup.edit("seeds: [0, 1, 2]", f"{many}seeds: [0]")
+    for arm in warmup.plan.arms:
+        warmup.run(arm, 0, curves={"loss": [(0, 2.0), (1, 1.0)]})
+    assert "The first 10 arms of 73." in page(warmup).text
+
+
 SCALES = """\
 card: {beside: published}
 scales:
@@ -226,6 +247,11 @@ def test_the_ladder_marks_forecasts_inversions_floors_and_overstatement(shown):
     assert "Every run consumed exactly 100 tokens" in card.text
     # 4 / (3.1 / 2.1), and ln 4 / ln(3.1 / 2.1)
     assert card.row("ramp")[-1] == "2.71× in ratio 3.6× in nats"
+
+
+def test_a_model_card_opens_with_the_gates_that_its_own_arm_failed(shown):
+    assert "Gate G1 failed" in page(shown, "warmup/default/cold.md").text.partition("ladder")[0]
+    assert "Gate G1 failed" not in page(shown, "warmup/default/long.md").text
 
 
 def test_text_stays_text_in_every_document(shown):

@@ -67,6 +67,14 @@ def test_the_legend_picks_a_series_and_a_mark_gives_its_value(page):
     assert page.locator("#figure-loss .readout").inner_text().startswith("long at ")
 
 
+def test_picking_a_line_shows_its_own_chance_band(page):
+    own = page.locator("#figure-depth g[data-series=long] .own-chance").first
+    assert not own.is_visible()
+    page.locator("#figure-depth button[data-series=long]").click()
+    assert own.is_visible()
+    assert not page.locator("#figure-depth .chance").first.is_visible()
+
+
 def test_text_stays_text(page):
     assert page.title() == page.locator("h1").inner_text() == AS_TEXT
     assert page.locator("script").count() == 1

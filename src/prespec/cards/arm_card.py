@@ -1,13 +1,13 @@
 """An arm's card: a model card where it trained a model, and a short form where it did not."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from prespec.cards.dossier import Dossier, load_dossier
-from prespec.cards.drawing.svg import sheet
-from prespec.cards.figures import Drawn, draw_figures
+from prespec.cards.figures import Drawn, draw_figures, figures_of_arm, sheets
 from prespec.cards.rendering import markdown
 from prespec.cards.rows import is_plottable
 from prespec.cards.text import Markdown, code, one_line, size, table
@@ -15,6 +15,16 @@ from prespec.plan.workspace import Workspace
 from prespec.registry.formats import ModelInfo, Record
 
 HUB_TASKS = {"language-model": "text-generation", "autoencoder": "feature-extraction"}
+# Markdown would read these before the mathematics does, so they are written by name.
+TEX_NAMES = {
+    "<": "lt",
+    ">": "gt",
+    r"\,": "thinspace",
+    r"\{": "lbrace",
+    r"\}": "rbrace",
+    r"\|": "Vert",
+}
+_NOT_IN_MARKDOWN = re.compile("|".join(map(re.escape, TEX_NAMES)))
 
 
 @dataclass(frozen=True)
@@ -31,8 +41,8 @@ def exported_card(
 ) -> dict[str, bytes]:
     """README.md and its figures for one run's weights. It links to nothing outside itself."""
     dossier = load_dossier(workspace, study, scale, linked=False)
-    figures = _of_arm(draw_figures(dossier), run.subject)
-    files = {figure.path: sheet(figure.chart, figure.title) for figure in figures if figure.chart}
+    figures = figures_of_arm(dossier, run.subject, draw_figures(dossier))
+    files = sheets(figures)
     files["README.md"] = arm_card(dossier, run.subject, figures, run, export) + "\n"
     return {path: content.encode() for path, content in files.items()}
 
@@ -55,7 +65,7 @@ def arm_card(
         run=run,
         model=run and run.model,
         export=export,
-        figures=_of_arm(figures, arm),
+        figures=figures,
         results=list(dict.fromkeys([*d.columns, *d.plan.arms[arm].results, *found])),
         equation=_equation(d.card.model.equation),
         files=_files([(name, f.bytes, f.sha256) for name, f in run.files.items()]) if run else "",
@@ -64,13 +74,9 @@ def arm_card(
     return f"---\n{_front_matter(d, run, run.model)}\n---\n\n{body}" if run and run.model else body
 
 
-def _of_arm(figures: list[Drawn], arm: str) -> list[Drawn]:
-    return [figure for figure in figures if arm in figure.on_cards_of and not figure.is_empty]
-
-
 def _equation(latex: str) -> Markdown:
-    safe = one_line(latex).replace("<", r"\lt ").replace(">", r"\gt ").replace("$", "")
-    return Markdown(f"$$\n{safe}\n$$" if safe else "")
+    safe = _NOT_IN_MARKDOWN.sub(lambda found: f"\\{TEX_NAMES[found[0]]} ", one_line(latex))
+    return Markdown(f"$$\n{safe.replace('$', '')}\n$$" if safe else "")
 
 
 def _files(files: Sequence[tuple[str, int, str]]) -> Markdown:

@@ -1,7 +1,7 @@
 """From a figure's declaration and its rows to a chart."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -64,28 +64,22 @@ def lines(
         across = category_axis(names, across_label, 330)
     columns, looks = _series(figure, rows, x, style)
     content = {
-        title: (
-            [
-                Series(*looks[key], _thinned(_points(of_series, x)))
-                for key, of_series in grouped(of_panel, columns).items()
-            ],
-            _chance(of_panel, columns, x, chance),
-        )
+        title: [
+            Series(*looks[key], _thinned(_points(found, x)), _chance(found, x, chance))
+            for key, found in grouped(of_panel, columns).items()
+        ]
         for title, of_panel in _panels(figure.panels, rows, style).items()
     }
-    extents = {
-        title: [
-            v for points in [band, *(s.points for s in series)] for p in points for v in p.spread
-        ]
-        for title, (series, band) in content.items()
-    }
-    panels = []
-    for title, (series, band) in content.items():
-        values = [*_in_view(figure, extents, title), *marks.values()]
+    panels, is_merged = [], False
+    for title, series in content.items():
+        values = [*_in_view(figure, content, title), *marks.values()]
         up = numeric_axis(values, _value_label(figure, style), figure.log_y)
+        band = _envelope(point for each in series for point in each.chance)
+        is_merged |= any(each.chance != band for each in series)
         panels.append(plots.lines(Frame(across, up, title), series, band, marks))
     legend = [plots.line_key(*look) for look in looks.values() if look[0]]
-    legend += [plots.chance_key()] * any(band for _, band in content.values())
+    if any(each.chance for series in content.values() for each in series):
+        legend.append(plots.chance_key("chance, over all lines" if is_merged else "chance"))
     return Chart(panels, legend + plots.mark_keys(marks))
 
 
@@ -93,26 +87,25 @@ def bars(figure: Bars, rows: list[Row], style: Style, marks: Mapping[str, float]
     rows = melted(rows, figure.y)
     if not rows:
         return None
-    names = _limited(levels(rows, figure.x), "categories")
-    rows = [{**row, "_at": names.index(name_of(row.get(figure.x, "")))} for row in rows]
     columns, looks = _series(figure, rows, figure.x, style)
-    by_panel = _panels(figure.panels, rows, style)
-    extents = {title: [row["_value"] for row in of_panel] for title, of_panel in by_panel.items()}
+    content, names = {}, {}
+    for title, of_panel in _panels(figure.panels, rows, style).items():
+        names[title] = _limited(levels(of_panel, figure.x), "categories")
+        placed = [{**r, "_at": names[title].index(name_of(r.get(figure.x, "")))} for r in of_panel]
+        by_series = grouped(placed, columns).items()
+        content[title] = [Series(*looks[key], _points(found, figure.x)) for key, found in by_series]
     panels = []
-    for title, of_panel in by_panel.items():
-        groups = [
-            [Series(*looks[key], _points(of_series, figure.x))]
-            for key, of_series in grouped(of_panel, columns).items()
-        ]
+    for title, series in content.items():
+        groups = [[each] for each in series]
         if len(looks) == 1 and figure.x == "arm":  # each bar takes its arm's look
-            points = groups[0][0].points
+            points = series[0].points
             of_arms = style.looks([(point.name,) for point in points], ["arm"])
             groups = [[Series(p.name, look, [p]) for p, look in zip(points, of_arms, strict=True)]]
-        values = [*_in_view(figure, extents, title), *marks.values()]
+        values = [*_in_view(figure, content, title), *marks.values()]
         log = figure.log_y and min(values) > 0
         values.append(min(values) / 2 if log else 0)
         across = numeric_axis(values, _value_label(figure, style), log, pad=0.02)
-        shown = [style.name(figure.x, name) for name in names]
+        shown = [style.name(figure.x, name) for name in names[title]]
         panels.append(plots.bars(across, shown, title, groups, marks))
     legend = [plots.marker_key(*look) for look in looks.values() if len(looks) > 1]
     return Chart(panels, legend + plots.mark_keys(marks))
@@ -236,23 +229,26 @@ def _thinned(points: list[Point]) -> list[Point]:
     ]
 
 
-def _chance(rows: list[Row], columns: list[str], x: str, bounds: list[str]) -> list[Point]:
-    """One band that holds the chance level of every series in a panel."""
+def _chance(rows: list[Row], x: str, bounds: list[str]) -> list[Point]:
+    means = (point for bound in bounds for point in _points(melted(rows, [bound]), x))
+    return _envelope(Point(point.at, point.mean, [point.mean], "") for point in means)
+
+
+def _envelope(points: Iterable[Point]) -> list[Point]:
+    """At each place, the least and the greatest of the points there."""
     found: dict[float, list[float]] = {}
-    for of_series in grouped(rows, columns).values():
-        for bound in bounds:
-            for point in _points(melted(of_series, [bound]), x):
-                found.setdefault(point.at, []).append(point.mean)
-    return [Point(at, fmean(found[at]), found[at], "") for at in sorted(found)]
+    for point in points:
+        found.setdefault(point.at, []).extend(point.spread)
+    return [Point(at, min(vs), [min(vs), max(vs)], "") for at, vs in sorted(found.items())]
 
 
 def _in_view(
-    figure: Lines | Curves | Bars, extents: Mapping[str, list[float]], title: str
+    figure: Lines | Curves | Bars, content: Mapping[str, list[Series]], title: str
 ) -> list[float]:
     """Panels share a scale, unless each shows a measure of its own."""
-    if figure.panels == "measure":
-        return extents[title]
-    return [value for values in extents.values() for value in values]
+    panels = [content[title]] if figure.panels == "measure" else content.values()
+    points = (p for panel in panels for series in panel for p in (*series.points, *series.chance))
+    return [value for point in points for value in point.spread]
 
 
 def _value_label(figure: Lines | Curves | Bars, style: Style) -> str:

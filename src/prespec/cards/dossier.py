@@ -1,6 +1,7 @@
 """All that the cards of one study at one scale are made from, and how they cite it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,8 +16,11 @@ from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Evidence, Lock, Record
 from prespec.registry.history import History, load_history
+from prespec.verdict.controls import Unshared, protocol
 from prespec.verdict.evaluate import Evaluation, evaluate
+from prespec.verdict.gaps import PricedGap, Rung, gaps, ranking
 from prespec.verdict.prose import fill
+from prespec.verdict.replication import Replication, replications
 from prespec.verdict.scoring import Verdict, score
 from prespec.verdict.values import Reading, read
 
@@ -40,6 +44,42 @@ class Dossier:
         return score(self.history)
 
     @cached_property
+    def gaps(self) -> list[PricedGap]:
+        return gaps(self.history)
+
+    @cached_property
+    def ranking(self) -> list[Rung]:
+        return ranking(self.history)
+
+    @cached_property
+    def replications(self) -> list[Replication]:
+        return replications(self.history)
+
+    @cached_property
+    def protocol(self) -> tuple[dict[str, Any], dict[str, Unshared]]:
+        return protocol(self.plan)
+
+    @cached_property
+    def roles(self) -> defaultdict[str, list[Record]]:
+        """All records, by the part that they play."""
+        found = defaultdict(list)
+        for record in self.history.records:
+            found[self.history.role(record)].append(record)
+        return found
+
+    @cached_property
+    def unrun(self) -> list[tuple[str, int]]:
+        return [slot for slot in self.plan.slots if self.history.counted(*slot) is None]
+
+    @cached_property
+    def headline(self) -> Markdown:
+        """The author's finding is not stated while any figure in it is missing."""
+        parts = fill(self.history, self.card.headline)
+        if any(not isinstance(part, str) and part.evaluation.lacks for part in parts):
+            return Markdown("")
+        return self.prose(self.card.headline, linked=False)
+
+    @cached_property
     def runs(self) -> list[Record]:
         """The counted runs of all arms."""
         return [run for arm in self.plan.arms for run in self.history.runs(arm)]
@@ -53,7 +93,7 @@ class Dossier:
     @cached_property
     def labels(self) -> dict[str, str]:
         named = {name: column.label for name, column in self.card.columns.items() if column.label}
-        return self.card.labels | named
+        return {"arm": "Arm", "step": "Step"} | self.card.labels | named
 
     @cached_property
     def columns(self) -> list[str]:
@@ -94,7 +134,7 @@ class Dossier:
 
     def cite(self, words: object, runs: Iterable[Record]) -> Markdown:
         """Words that link to the one record behind them, or to the list of several."""
-        records = list(runs)
+        records = list({run.id: run for run in runs}.values())
         subjects = {record.subject for record in records}
         if len(records) <= 1:
             return link(words, self.file(records[0]) if records else "")
@@ -151,7 +191,8 @@ def load_dossier(workspace: Workspace, study: str, scale: str, linked: bool = Tr
     if other in ("", scale):
         return load(scale, "")
     if (study, other) in workspace.frozen():
-        return load(scale, "", load(other, f"../{other}/"))
+        beside = load(other, f"../{other}/")
+        return load(scale, "", beside if beside.runs else None)
     alone = load(scale, "")
     if other not in workspace.scales(study):
         raise alone.fault("beside", unknown("scale", other, workspace.scales(study)))

@@ -1,20 +1,20 @@
 """A study's figures: each declaration, given its rows from the counted runs and drawn."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from prespec.cards import charts, text
 from prespec.cards.dossier import Dossier
 from prespec.cards.drawing import plots
 from prespec.cards.drawing.axes import numeric_axis
-from prespec.cards.drawing.svg import Chart
+from prespec.cards.drawing.svg import COLOURS, Chart, sheet
 from prespec.cards.rows import Row, first_seed, grouped, is_plottable, matching, name_of, require
 from prespec.cards.text import Markdown
 from prespec.errors import BadInput, unknown
 from prespec.plan.claims import STUDY
 from prespec.plan.presentation import Bars, Curves, Figure, Heatmap, Lines, Map, Table
-from prespec.verdict.gaps import gaps
 
-MOST_DEFAULT_CURVES = 4
+MOST_DEFAULT_BARS, MOST_DEFAULT_CURVES = 40, 4
 LONGEST_SAMPLE = 600
 
 
@@ -25,7 +25,7 @@ class Drawn:
     note: Markdown
     chart: Chart | None = None
     table: Markdown = Markdown("")
-    on_cards_of: tuple[str, ...] = ()
+    declared: Figure | None = None
 
     @property
     def path(self) -> str:
@@ -41,14 +41,38 @@ def draw_figures(dossier: Dossier) -> list[Drawn]:
     return [_drawn(dossier, key, figure) for key, figure in declared.items()] + _gaps(dossier)
 
 
+def figures_of_arm(dossier: Dossier, arm: str, figures: list[Drawn]) -> list[Drawn]:
+    """Those for an arm's card. One that keeps the arms apart is cut down to this arm's part."""
+    found = []
+    for each in figures:
+        figure = each.declared
+        if figure and figure.on_model_cards and arm in _arms(dossier, figure):
+            if isinstance(figure, Table | Heatmap | Map) or figure.panels == "arm":
+                alone = figure.model_copy(update={"arms": [arm], "title": each.title})
+                each = _drawn(dossier, f"{each.key}.{arm}", alone)
+            found.append(each)
+    return [each for each in found if not each.is_empty]
+
+
+def sheets(figures: list[Drawn]) -> dict[str, str]:
+    """The SVG files of figures, by path."""
+    return {each.path: sheet(each.chart, each.title) for each in figures if each.chart}
+
+
 def _defaults(dossier: Dossier) -> dict[str, Figure]:
-    headline = dossier.plan.results[0]
+    """Nobody asked for these, so they show fewer arms rather than fail or blur."""
+    headline, arms = dossier.plan.results[0], list(dossier.plan.arms)
+
+    def common(title: str, most: int) -> dict[str, Any]:
+        note = f"The first {most} arms of {len(arms):,}." if len(arms) > most else ""
+        return {"title": title, "arms": arms[:most], "note": note}
+
+    by_arm = common(f"{dossier.label(headline)} by arm", MOST_DEFAULT_BARS)
+    figures: dict[str, Figure] = {"headline": Bars(kind="bars", y=[headline], **by_arm)}
     logged = dict.fromkeys(name for each in dossier.evidence.values() for name in each.curves)
-    title = f"{dossier.label(headline)} by arm"
-    figures: dict[str, Figure] = {"headline": Bars(kind="bars", y=[headline], title=title)}
     for i, name in enumerate((dossier.plan.curves or list(logged))[:MOST_DEFAULT_CURVES], 1):
-        title = f"{dossier.label(name)} by step"
-        figures[f"curve_{i}"] = Curves(kind="curves", y=[name], title=title, on_model_cards=True)
+        by_step = common(f"{dossier.label(name)} by step", len(COLOURS))
+        figures[f"curve_{i}"] = Curves(kind="curves", y=[name], on_model_cards=True, **by_step)
     return figures
 
 
@@ -57,8 +81,7 @@ def _drawn(dossier: Dossier, key: str, figure: Figure) -> Drawn:
     marks = _marks(dossier, key, figure) if isinstance(figure, Curves | Lines | Bars) else {}
     chart, table = None, Markdown("")
     try:
-        arms = _arms(dossier, figure)
-        rows = matching(_rows(dossier, figure, arms), figure.where)
+        rows = matching(_rows(dossier, figure, _arms(dossier, figure)), figure.where)
         match figure:
             case Curves() | Lines():
                 chart = charts.lines(figure, rows, style, marks)
@@ -72,8 +95,7 @@ def _drawn(dossier: Dossier, key: str, figure: Figure) -> Drawn:
                 table = _table(dossier, figure, rows)
     except BadInput as error:
         raise dossier.fault(f"figures.{key}", error) from None
-    on_cards_of = tuple(arms) if figure.on_model_cards else ()
-    return Drawn(key, figure.title or key, dossier.prose(figure.note), chart, table, on_cards_of)
+    return Drawn(key, figure.title or key, dossier.prose(figure.note), chart, table, figure)
 
 
 def _marks(dossier: Dossier, key: str, figure: Curves | Lines | Bars) -> dict[str, float]:
@@ -148,13 +170,13 @@ def _clipped(sample: str) -> str:
 def _gaps(dossier: Dossier) -> list[Drawn]:
     """The gaps in the headline result that have an interval."""
     headline, points = dossier.plan.results[0], list[plots.Point]()
-    for each in gaps(dossier.history):
+    for each in dossier.gaps:
         change, interval = each.difference.change, each.difference.interval
         if each.gap.result == headline and change is not None and interval:
             name = f"{each.gap.start} → {each.gap.end}"
             points.append(plots.Point(len(points), change, interval, name))
     ends = [end for point in points for end in point.spread]
-    if len(points) < 2 or not all(map(is_plottable, ends)):
+    if not 2 <= len(points) <= MOST_DEFAULT_BARS or not all(map(is_plottable, ends)):
         return []
     across = numeric_axis([0, *ends], f"Change in {text.in_sentence(dossier.label(headline))}")
     note = Markdown(

@@ -28,8 +28,8 @@ def entry(d: Dossier) -> Entry:
         "study": plan.study,
         "scale": plan.scale,
         "title": plan.title,
-        "headline": d.prose(d.card.headline, linked=False),
-        "score": scores.brier_sentence(d.verdict, bool(scores.unrun(d))),
+        "headline": d.headline,
+        "score": scores.brier_sentence(d.verdict, bool(d.unrun)),
         "kinds": " and ".join(dict.fromkeys(run.kind for run in d.runs)) or "no runs yet",
         "rank": [
             plan.scale == "smoke",

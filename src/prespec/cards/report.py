@@ -14,7 +14,7 @@ from prespec.cards.dossier import Dossier
 from prespec.cards.drawing import svg
 from prespec.cards.figures import Drawn
 from prespec.cards.rendering import html
-from prespec.cards.text import BREAK
+from prespec.cards.text import BREAK, anchor
 
 _HEADING = re.compile(r"<h2>([^<]*)</h2>")
 
@@ -26,19 +26,17 @@ def report(dossier: Dossier, opening: str, figures: list[Drawn], rest: str) -> s
 
     def rendered(source: str) -> Markup:
         page = renderer.render(source)
-        return Markup(_HEADING.sub(lambda m: f'<h2 id="{_anchor(m[1])}">{m[1]}</h2>', page))
+        return Markup(_HEADING.sub(lambda m: f'<h2 id="{anchor(m[1])}">{m[1]}</h2>', page))
 
     def panel(each: svg.Panel, title: str) -> Markup:
         return Markup(svg.document(each.body, svg.WIDTH, each.height, title))
 
-    below = rendered(rest)
     return html(
         "report",
         title=dossier.plan.title,
         opening=rendered(opening),
         figures=[figure for figure in figures if not figure.is_empty],
-        below=below,
-        headings=[(a, Markup(h)) for a, h in re.findall(r'<h2 id="([^"]*)">([^<]*)', below)],
+        below=rendered(rest),
         rendered=rendered,
         panel=panel,
         as_json=json.dumps,
@@ -47,8 +45,3 @@ def report(dossier: Dossier, opening: str, figures: list[Drawn], rest: str) -> s
 
 def _only_line_breaks(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
     return BREAK if tokens[index].content == BREAK else escape(tokens[index].content)
-
-
-def _anchor(heading: str) -> str:
-    """As GitHub names it, so that links within the result work in both."""
-    return re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-"))

@@ -10,13 +10,13 @@ from markdown_it import MarkdownIt
 
 MISSING = "missing"
 BREAK = "<br>"
-LONGEST_LIST = 12
+LONGEST_LIST = 12  # of values or names; the rest are counted
 
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _SPECIAL = re.compile(r"[\\`*\[\]~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\{)[{%]")
 _SPACES = re.compile(r"[ \t\r\n\u2028\u2029]+")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
-_DIGEST = re.compile(r"(?:[a-z0-9]+:)?([0-9a-f]{24,})")
+_DIGEST = re.compile(r"(?:[a-z0-9]+:)?([0-9a-f]{24,})(?:-\d+)*")
 _TAG = re.compile(r"<(?=[A-Za-z/!?])")
 
 
@@ -73,6 +73,11 @@ def link(value: object, target: str) -> Markdown:
     return Markdown(f"[{escaped(value)}]({target})") if target else escaped(value)
 
 
+def anchor(heading: str) -> str:
+    """As GitHub names it."""
+    return re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-"))
+
+
 def joined(values: Iterable[object], between: str = ", ") -> Markdown:
     return Markdown(between.join(escaped(value) for value in values if value != ""))
 
@@ -80,6 +85,10 @@ def joined(values: Iterable[object], between: str = ", ") -> Markdown:
 def stacked(lines: Iterable[object]) -> Markdown:
     """Lines of one table cell."""
     return joined(lines, BREAK)
+
+
+def first_few(lines: Sequence[object], most: int) -> Markdown:
+    return stacked([*lines[:most], f"and {len(lines) - most:,} more" * (len(lines) > most)])
 
 
 def item(words: Markdown) -> Markdown:
@@ -90,6 +99,8 @@ def item(words: Markdown) -> Markdown:
 def listed(values: Iterable[object]) -> Markdown:
     """`a`, `a and b`, or `a, b and c`."""
     items = list(values)
+    if len(items) > LONGEST_LIST + 1:
+        items[LONGEST_LIST:] = [f"{len(items) - LONGEST_LIST:,} more"]
     return joined([joined(items[:-1]), *items[-1:]], " and ")
 
 

@@ -56,7 +56,7 @@ def _round_ticks(low: float, high: float, whole: bool) -> list[float]:
     exponent = int(f"{(high - low) / 6:e}".partition("e")[2])
     steps = (float(f"{digit}e{exponent}") for digit in (1, 2, 5, 10, 20))
     step = next(step for step in steps if (high - low) / step <= 6.5)
-    if whole and high - low > 2:
+    if whole and high - low > 1:
         step = max(step, 1.0)
     return [i * step for i in range(math.ceil(low / step), math.floor(high / step) + 1)]
 

@@ -10,7 +10,7 @@ from prespec.cards.text import number
 
 # Five stops of viridis, whose lightness rises steadily and so needs no colour vision.
 RAMP = [(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)]
-MAP_HEIGHT, MAP_TOP, MAP_MARGIN = 340, 24, 22
+MAP_HEIGHT, MAP_TOP, MAP_MARGIN = 300, 24, 22
 Place = tuple[float, float]
 
 

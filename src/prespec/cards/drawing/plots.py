@@ -1,7 +1,7 @@
 """Panels of lines, bars and intervals, drawn from values that are already averaged."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from prespec.cards.drawing import svg
 from prespec.cards.drawing.axes import Axis, Frame
@@ -26,7 +26,8 @@ class Point:
 class Series:
     label: str
     look: Look
-    points: list[Point] = field(default_factory=list)
+    points: list[Point]
+    chance: Sequence[Point] = ()
 
 
 def lines(
@@ -34,9 +35,7 @@ def lines(
 ) -> Panel:
     parts = [frame.draw()]
     if chance:
-        outline = _band(frame, chance)
-        edge = {"stroke": CHANCE, "stroke_dasharray": "3 2"}
-        parts.append(tag("path", d=outline, fill=CHANCE, fill_opacity=".25", **edge))
+        parts.append(_chance(frame, chance, class_="chance"))
     for i, value in enumerate(marks.values()):
         parts.append(_mark(frame.left, frame.y(value), frame.right, frame.y(value), i))
     parts += [series_line(frame, one) for one in series]
@@ -45,6 +44,8 @@ def lines(
 
 def series_line(frame: Frame, series: Series) -> str:
     look, points, parts = series.look, series.points, []
+    if series.chance:  # the report shows it in place of the shared band when this line is picked
+        parts.append(_chance(frame, series.chance, class_="own-chance", display="none"))
     if any(len(point.spread) > 1 for point in points):
         parts.append(tag("path", d=_band(frame, points), fill=look.colour, opacity=".14"))
     parts.append(_stroke([(frame.x(p.at), frame.y(p.mean)) for p in points], look))
@@ -62,7 +63,12 @@ def _stroke(points: list[tuple[float, float]], look: Look) -> str:
     return tag("path", d=svg.path(points), fill="none", stroke=look.colour, **style)
 
 
-def _band(frame: Frame, points: list[Point]) -> str:
+def _chance(frame: Frame, band: Sequence[Point], **more: str) -> str:
+    edge = {"stroke": CHANCE, "stroke_dasharray": "3 2"}
+    return tag("path", d=_band(frame, band), fill=CHANCE, fill_opacity=".2", **edge, **more)
+
+
+def _band(frame: Frame, points: Sequence[Point]) -> str:
     upper = [(frame.x(p.at), frame.y(max(p.spread))) for p in points]
     lower = [(frame.x(p.at), frame.y(min(p.spread))) for p in reversed(points)]
     return svg.path(upper + lower) + "z"
@@ -80,9 +86,9 @@ def marker_key(label: str, look: Look) -> Key:
     return Key(label, svg.marker(17, 7, look))
 
 
-def chance_key() -> Key:
+def chance_key(label: str) -> Key:
     edge = {"stroke": CHANCE, "stroke_dasharray": "3 2"}
-    return Key("chance", tag("path", d="M1 2h24v10H1z", fill="#e2e4e7", **edge), is_series=False)
+    return Key(label, tag("path", d="M1 2h24v10H1z", fill="#e2e4e7", **edge), is_series=False)
 
 
 def mark_keys(marks: Mapping[str, float]) -> list[Key]:
@@ -108,7 +114,7 @@ def bars(
     """Horizontal bars. Each group takes one slot in every row, and each seed gets a marker."""
     thickness, up = 12, Axis(len(names) - 0.5, -0.5, [])
     pitch = thickness * len(groups) + 20
-    frame = Frame(across, up, title, pitch * len(names), svg.WIDTH - 60)
+    frame = Frame(across, up, title, pitch * len(names), svg.WIDTH - 50)
     shown = _aligned([p.mean for group in groups for series in group for p in series.points])
     base = frame.left if across.log else frame.x(0)
     parts = [frame.draw("x"), svg.line(base, frame.top, base, frame.bottom, MUTED)]

@@ -15,7 +15,7 @@ from prespec.cards.text import (
     unbroken,
 )
 from prespec.plan.claims import STUDY, spelt
-from prespec.verdict.gaps import Rung, ranking
+from prespec.verdict.gaps import Rung, between
 
 
 def arms_table(d: Dossier) -> Markdown:
@@ -78,18 +78,21 @@ def ladder(d: Dossier, this: str = "") -> Markdown:
     """The arms in their predicted order, with the floors below them."""
     if not d.plan.ranking:
         return Markdown("")
-    result, rows = d.plan.ranking.result, []
-    for rung in ranking(d.history):
-        name = bold(f"{rung.arm} (this arm)") if rung.arm == this else d.arm(rung.arm)
-        ratio = rung.against_first.ratio
+    result, order, rows = d.plan.ranking.result, d.plan.ranking.order, []
+    notes = {rung.arm: _inversion(rung) for rung in d.ranking}
+    for arm in dict.fromkeys([*order, *d.plan.arms]):
+        against_first = between(d.history, order[0], arm, result)
+        ratio = against_first.ratio
         rows.append(
             [
-                name,
-                stacked([d.plan.arms[rung.arm].about, _inversion(rung)]),
-                d.cell(rung.against_first.end),
+                stacked([bold(arm), "(this arm)"]) if arm == this else d.arm(arm),
+                stacked(
+                    [d.plan.arms[arm].about, notes.get(arm, italic("No place was predicted."))]
+                ),
+                d.cell(against_first.end),
                 "" if ratio is None else number(ratio, 3),
-                _forecasts(d, rung.arm, result),
-                beside(d, rung.arm, result),
+                _forecasts(d, arm, result),
+                beside(d, arm, result),
             ]
         )
     if result == d.plan.results[0]:

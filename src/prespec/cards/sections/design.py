@@ -6,11 +6,22 @@ from collections.abc import Mapping
 from typing import Any
 
 from prespec.cards.sections.scores import origin
-from prespec.cards.text import Markdown, bold, code, joined, number, stacked, table
+from prespec.cards.text import (
+    LONGEST_LIST,
+    Markdown,
+    bold,
+    code,
+    first_few,
+    joined,
+    listed,
+    number,
+    stacked,
+    table,
+)
 from prespec.plan.configs import ABSENT, flatten
 from prespec.plan.rules import changes
 from prespec.plan.schema import Plan
-from prespec.verdict.controls import protocol
+from prespec.verdict.controls import Unshared
 
 
 def setting(key: str, value: Any) -> Markdown:
@@ -30,28 +41,23 @@ def settings(config: Mapping[str, Any]) -> list[Markdown]:
     ]
 
 
-def shared(plan: Plan) -> list[Markdown]:
-    return settings(protocol(plan)[0])
-
-
-def not_shared(plan: Plan) -> Markdown:
+def not_shared(unshared: Mapping[str, Unshared]) -> Markdown:
     """A row for each way of dividing the arms, with all the keys that divide them so."""
     rows: dict[Any, list[str]] = defaultdict(list)
-    unshared = protocol(plan)[1]
-    for key, each in unshared.items():
+    for key, each in sorted(unshared.items(), key=lambda item: not item[1].is_factor):
         by_value = defaultdict(list)
         for arm, value in each.values.items():
             by_value[repr(value)].append(arm)
-        why = ("The factor under study.",) * each.is_factor + tuple(each.reasons)
+        why = ("The factor under study.",) if each.is_factor else tuple(each.reasons)
         rows[tuple(map(tuple, by_value.values())), why].append(key)
 
     def line(arms: tuple[str, ...], keys: list[str]) -> Markdown | str:
         values = {key: unshared[key].values[arms[0]] for key in keys}
         found = [setting(key, value) for key, value in values.items() if value is not ABSENT]
-        return joined([joined(found), joined(arms)], " in ") if found else ""
+        return joined([bold(Markdown(f"{listed(arms)}:")), joined(found)], " ") if found else ""
 
     cells = [
-        [stacked(line(arms, keys) for arms in division), stacked(why)]
+        [first_few([line(arms, keys) for arms in division], LONGEST_LIST), stacked(why)]
         for (division, why), keys in rows.items()
     ]
     return table(["Setting", "Why it differs"], cells)
@@ -68,7 +74,7 @@ def arms(plan: Plan, before: Plan | None = None) -> Markdown:
     for name, arm in _new(plan, before, "arms").items():
         changed = changes(plan, name).items()
         own = joined(setting(key, new) for key, (_, new) in changed if new is not ABSENT)
-        seeds = joined(arm.seeds) if len(arm.seeds) <= 12 else f"{len(arm.seeds):,} seeds"
+        seeds = listed(arm.seeds)
         rows.append([bold(name), arm.about, arm.parent or "", own or "nothing", seeds])
     return table(["Arm", "About", "Parent", "Differs in", "Seeds"], rows)
 

@@ -15,12 +15,12 @@ from prespec.cards.text import (
     unbroken,
 )
 from prespec.plan.schema import Gap
-from prespec.verdict.gaps import AblationCost, Difference, PricedGap, ablation_costs, between, gaps
+from prespec.verdict.gaps import AblationCost, Difference, PricedGap, ablation_costs, between
 
 
 def of_arm(d: Dossier, arm: str = "") -> list[PricedGap]:
     """Every gap, or those that an arm is one end of."""
-    return [each for each in gaps(d.history) if arm in ("", each.gap.start, each.gap.end)]
+    return [each for each in d.gaps if arm in ("", each.gap.start, each.gap.end)]
 
 
 def gaps_table(d: Dossier, priced: list[PricedGap]) -> Markdown:
@@ -96,7 +96,7 @@ def ablations(d: Dossier) -> Markdown:
         off, without = cost.switched_off, cost.trained_without
         rows.append(
             [
-                code(name),
+                stacked([code(name), d.label(cost.ablation.result)]),
                 stacked([d.cell(off.start, spread=False), code(off.start.subject)]),
                 stacked([d.cell(off.end, spread=False), _cost(d, off)]),
                 stacked(

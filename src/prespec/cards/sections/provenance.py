@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 from itertools import pairwise
 
 from prespec.cards.dossier import NOT_GIVEN, Dossier
-from prespec.cards.sections.scores import brier_sentence, unrun
+from prespec.cards.sections.scores import brier_sentence
 from prespec.cards.text import (
+    LONGEST_LIST,
     MISSING,
     Markdown,
     bold,
@@ -16,8 +17,10 @@ from prespec.cards.text import (
     counted,
     duration,
     escaped,
+    first_few,
     in_sentence,
     joined,
+    listed,
     names,
     number,
     stacked,
@@ -27,7 +30,6 @@ from prespec.plan.schema import Plan
 from prespec.registry.formats import Lock, Record
 from prespec.registry.freezing import plan_changes
 from prespec.verdict.controls import Control, controls
-from prespec.verdict.replication import replications as compared
 from prespec.verdict.scoring import superseded_verdicts
 
 MOST_DIFFERENCES = 4
@@ -60,7 +62,7 @@ def budget(d: Dossier) -> Markdown:
         said = f"**The budgets differ:** {'; '.join(parts)}."
     elif any(run.kind == "reported" for run in d.runs):
         said = f"The reported budget is {amounts[0]} an arm."
-    elif unknown or unrun(d):
+    elif unknown or d.unrun:
         said = f"Each run that has a budget on record consumed exactly {amounts[0]}."
     else:
         said = (
@@ -104,9 +106,10 @@ def runs_by_arm(d: Dossier) -> Markdown:
     for arm, planned in d.plan.arms.items():
         found = {seed: d.history.counted(arm, seed) for seed in planned.seeds}
         runs = d.history.runs(arm)
-        cells = [d.cite(_outcome(d, run, headline), [run]) for run in runs]
-        seeds = joined(run.seed for run in runs if run.seed is not None)
-        missing = joined(seed for seed, run in found.items() if run is None)
+        cells = [d.cite(_outcome(d, run, headline), [run]) for run in runs[:LONGEST_LIST]]
+        cells += [d.cite(f"all {len(runs):,}", runs)] * (len(runs) > LONGEST_LIST)
+        seeds = listed(run.seed for run in runs if run.seed is not None)
+        missing = listed(seed for seed, run in found.items() if run is None)
         rows.append([d.arm(arm), seeds, joined(cells), missing, _time(runs)])
     for record in d.history.about_study():
         what = "comparison" if record.kind == "measured" else "reported figures"
@@ -124,6 +127,13 @@ def runs_of_arm(d: Dossier, arm: str) -> Markdown:
     return table(["Record", "Seed", *map(d.label, d.columns), "Time"], rows, "lr")
 
 
+def code_by_folder(paths: Iterable[str]) -> list[Markdown]:
+    folders = defaultdict(list)
+    for folder, slash, name in (path.rpartition("/") for path in paths):
+        folders[folder + slash or "./"].append(name)
+    return [joined([code(folder), joined(files)], " ") for folder, files in sorted(folders.items())]
+
+
 def _outcome(d: Dossier, run: Record, result: str) -> str:
     if run.results.get(result) is not None:
         return d.shown(run.results[result], result)
@@ -136,7 +146,7 @@ def _time(runs: Iterable[Record]) -> str:
 
 
 def _in_role(d: Dossier, role: str, arm: str) -> list[Record]:
-    return [r for r in d.history.records if arm in ("", r.subject) and d.history.role(r) == role]
+    return [record for record in d.roles[role] if arm in ("", record.subject)]
 
 
 def attempts(d: Dossier, arm: str = "") -> Markdown:
@@ -160,7 +170,7 @@ def superseded(d: Dossier, arm: str = "") -> Markdown:
 
 
 def replications(d: Dossier, arm: str = "") -> Markdown:
-    found = [each for each in compared(d.history) if arm in ("", each.repeat.subject)]
+    found = [each for each in d.replications if arm in ("", each.repeat.subject)]
     rows = []
     for each in found:
         results = each.outside_noise or [name for name in d.plan.results if name in each.results]
@@ -173,8 +183,8 @@ def replications(d: Dossier, arm: str = "") -> Markdown:
                 d.cite(each.repeat.label, [each.repeat]),
                 when(each.repeat.started),
                 d.cite(each.outcome, [each.original]),
-                _first_few(moved),
-                _first_few(each.changes),
+                first_few(moved, MOST_DIFFERENCES),
+                first_few(each.changes, MOST_DIFFERENCES),
             ]
         )
     if not rows:
@@ -185,11 +195,6 @@ def replications(d: Dossier, arm: str = "") -> Markdown:
         f"{same} of {counted(len(found), 'replication')} came out bit for bit the same. "
         f"None takes the place of the counted run.\n\n{table(header, rows)}"
     )
-
-
-def _first_few(lines: list[str]) -> Markdown:
-    more = len(lines) - MOST_DIFFERENCES
-    return stacked([*lines[:MOST_DIFFERENCES], f"and {more} more" * (more > 0)])
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 
 from prespec.cards.dossier import Dossier
+from prespec.cards.sections.claims import TICKS, decided, with_values
 from prespec.cards.text import (
     Markdown,
     bold,
@@ -23,14 +25,7 @@ from prespec.plan.schema import Forecast, Prediction
 from prespec.registry.formats import Lock
 from prespec.verdict.controls import controls
 from prespec.verdict.evaluate import Evaluation
-from prespec.verdict.gaps import ranking
 from prespec.verdict.scoring import CheckedGate, Verdict
-
-TICKS = {True: "✓", False: "✗", None: "?"}
-
-
-def unrun(d: Dossier) -> list[tuple[str, int]]:
-    return [slot for slot in d.plan.slots if d.history.counted(*slot) is None]
 
 
 def brier_sentence(verdict: Verdict, runs_are_missing: bool = False) -> Markdown:
@@ -56,7 +51,7 @@ def brier_sentence(verdict: Verdict, runs_are_missing: bool = False) -> Markdown
 def findings(d: Dossier) -> list[Markdown]:
     """What a reader should know before trusting the headline, an item each."""
     history, verdict, items = d.history, d.verdict, []
-    if missing := unrun(d):
+    if missing := d.unrun:
         arms = names(dict.fromkeys(arm for arm, _ in missing))
         items.append(
             f"**Missing:** {len(missing)} of {counted(len(d.plan.slots), 'run')}, in {arms}."
@@ -65,7 +60,10 @@ def findings(d: Dossier) -> list[Markdown]:
         items.append(f"**Diverged:** {listed(diverged)}. A diverged run counts as a result.")
     if early := [d.cite(run.label, [run]) for run in d.runs if not run.preregistered]:
         items.append(f"**Not pre-registered:** {listed(early)} started before the lock.")
-    items += _gate_findings(verdict)
+    items += _by_origin(verdict, bool(d.unrun)) + list(failed_gates(verdict))
+    for outcome, words in (("pass", "passed"), ("unresolved", "unresolved")):
+        if found := [name for name, each in verdict.gates.items() if each.outcome == outcome]:
+            items.append(f"Gates {words}: {listed(found)}.")
     if broken := [each.name for each in controls(history) if not each.holds]:
         items.append(f"**Controls:** the runs differ in {listed(broken)}.")
     if forecasts := [each.outcome for each in verdict.forecasts.values() if not each.post_hoc]:
@@ -73,11 +71,11 @@ def findings(d: Dossier) -> list[Markdown]:
             f"{count} {outcome}" for outcome, count in sorted(Counter(forecasts).items())
         )
         items.append(f"Forecasts: {tally}.")
-    if inverted := [rung.arm for rung in ranking(history) if rung.beaten_by]:
+    if inverted := [rung.arm for rung in d.ranking if rung.beaten_by]:
         items.append(f"The predicted order is inverted at {names(inverted)}.")
     if post_hoc := [name for name, each in verdict.predictions.items() if each.post_hoc]:
         items.append(f"**Post hoc,** and so not scored: {listed(post_hoc)}.")
-    roles = Counter(history.role(record) for record in history.records)
+    roles = Counter({role: len(records) for role, records in d.roles.items()})
     events = [
         (len(history.locks) - 1, "amendment", "amendments"),
         (roles["superseded"], "superseded run", "superseded-runs"),
@@ -89,16 +87,28 @@ def findings(d: Dossier) -> list[Markdown]:
     return [Markdown(item) for item in items]
 
 
-def _gate_findings(verdict: Verdict) -> list[str]:
+def _by_origin(verdict: Verdict, runs_are_missing: bool) -> list[str]:
+    """New and transcribed predictions apart, where a study has both."""
+    lines = []
+    for kind, name in (("own", "New predictions"), ("transcribed", "Transcribed predictions")):
+        own = {k: v for k, v in verdict.predictions.items() if v.prediction.origin == kind}
+        if (part := replace(verdict, predictions=own)).total:
+            lines.append(
+                f"{name} alone: {brier_sentence(part, runs_are_missing).replace('**', '')}"
+            )
+    return lines if len(lines) > 1 else []
+
+
+def failed_gates(verdict: Verdict, arm: str = "") -> list[Markdown]:
+    """All of them, or those that bear on one arm."""
     items = []
     for name, each in verdict.gates.items():
-        if each.outcome == "fail":
+        if each.outcome == "fail" and (arm in ("", *each.flagged) or not each.flagged):
             flags = f" for {names(each.flagged)}" if each.flagged else ""
             effect = f"voids {listed(each.gate.voids)}" if each.gate.voids else "voids nothing"
-            items.append(f"**Gate {escaped(name)} failed**{flags}. It {effect} and removes no arm.")
-    for outcome, words in (("pass", "passed"), ("unresolved", "unresolved")):
-        if found := [name for name, each in verdict.gates.items() if each.outcome == outcome]:
-            items.append(f"Gates {words}: {listed(found)}.")
+            asked = f" It checks: {escaped(each.gate.says)}" if each.gate.says else ""
+            said = f"**Gate {escaped(name)} failed**{flags}. It {effect} and removes no arm."
+            items.append(Markdown(said + asked))
     return items
 
 
@@ -107,13 +117,13 @@ def predictions(d: Dossier, post_hoc: bool = False) -> Markdown:
     for name, each in d.verdict.predictions.items():
         if each.post_hoc != post_hoc:
             continue
-        strict = f"{number(each.strict_brier, 3)} strict" if each.outcome == "partial" else ""
-        brier = [number(each.brier, 3), strict]
+        strict = f"{_exact(each.strict_brier)} strict" if each.outcome == "partial" else ""
+        brier = [_exact(each.brier), strict]
         if each.brier is None:
-            brier = [f"{number(each.worst_brier, 3)} at worst"]
+            brier = [f"{_exact(each.worst_brier)} at worst"]
         other = d.beside.verdict.predictions.get(name) if d.beside else None
         notes = "; ".join(filter(None, [origin(each.prediction), _amended(d, name, each.lock)]))
-        lines = [line for clause in each.clauses for line in _decided(d, clause)]
+        lines = [line for clause in each.clauses for line in decided(d, clause)]
         why = f"{each.outcome.capitalize()}: {each.reason}." if each.reason else ""
         rows.append(
             [
@@ -130,6 +140,11 @@ def predictions(d: Dossier, post_hoc: bool = False) -> Markdown:
     return table(header, rows, "llrlrl")
 
 
+def _exact(brier: float | None) -> str:
+    """A probability in hundredths gives a score of four places."""
+    return number(brier, 4).removesuffix("0")
+
+
 def origin(stated: Prediction | Forecast) -> str:
     kind = "transcribed" if stated.origin == "transcribed" else "new"
     return f"{kind}, {stated.author}" if stated.author else kind
@@ -144,27 +159,6 @@ def _amended(d: Dossier, name: str, lock: Lock) -> str:
     return (
         f"scored as in lock {lock.number}, although an amendment {change} it after its runs began"
     )
-
-
-def _decided(d: Dossier, clause: Evaluation) -> list[Markdown]:
-    claim = joined([TICKS[clause.value], code(clause.text)], " ")
-    return [claim, Markdown(f"&emsp;{_terms(d, clause)}")] if clause.terms else [claim]
-
-
-def _terms(d: Dossier, clause: Evaluation) -> Markdown:
-    """Different numbers get enough digits to look different."""
-    close = Counter(map(number, {t.value for t in clause.terms if isinstance(t.value, float)}))
-    return joined(
-        joined([code(term.text), d.cite(shown, term.runs)], " = ")
-        for term in clause.terms
-        for shown in [repr(term.value) if close[number(term.value)] > 1 else _value(term.value)]
-    )
-
-
-def _value(value: object) -> str:
-    if isinstance(value, list) and len(value) > 1 and all(item == value[0] for item in value):
-        return f"{number(value[0])} in all {len(value)}"
-    return number(value)
 
 
 def forecasts(d: Dossier) -> Markdown:
@@ -208,14 +202,14 @@ def gates(d: Dossier, arm: str = "") -> Markdown:
 
 
 def _whole(d: Dossier, check: Evaluation) -> list[object]:
-    return [*_decided(d, check), f"Unresolved: {check.lacks}." if check.lacks else ""]
+    return [*decided(d, check), f"Unresolved: {check.lacks}." if check.lacks else ""]
 
 
 def _by_arm(d: Dossier, gate: CheckedGate) -> Iterable[object]:
     yield code(gate.gate.check)
     for arm in gate.flagged:
-        yield joined([TICKS[False], bold(f"{arm}:"), _terms(d, gate.evaluations[arm])], " ")
+        yield joined([TICKS[False], bold(f"{arm}:"), with_values(d, gate.evaluations[arm])], " ")
     for value in (True, None):
         checks = {arm: each for arm, each in gate.evaluations.items() if each.value is value}
         if arms := [d.cite(arm, each.runs) for arm, each in checks.items() if arm]:
-            yield joined([TICKS[value], joined(arms)], " ")
+            yield joined([TICKS[value], listed(arms)], " ")
