@@ -77,7 +77,7 @@ def test_a_counted_run_is_audited_from_its_files(tmp_path, monkeypatch):
     (weights,) = tmp_path.glob("runs/**/model.safetensors")
     assert "LEAK:" in prespec("audit", weights.parent).output
     weights.write_bytes(b"damaged")
-    assert "are not here" in prespec("audit", "saved/leaky").output
+    assert "are missing from runs" in prespec("audit", "saved/leaky").output
     assert "cannot load the model" in prespec("audit", weights.parent).output
 
 

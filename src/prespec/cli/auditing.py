@@ -8,12 +8,10 @@ from typing import Any
 
 import click
 
+from prespec.cli.exporting import find_model
 from prespec.cli.terminal import print_table, scale_option
 from prespec.errors import BadInput
 from prespec.plan.workspace import Workspace
-from prespec.registry.history import load_history
-from prespec.running.files import available
-from prespec.running.planned import select
 
 MEANINGS = {
     "CLEAN": "no prediction depended on a later token.",
@@ -108,22 +106,9 @@ def _keywords(text: str) -> dict[str, Any]:
 
 
 def _run_files(target: str, scale: str | None, seed: int | None) -> Path:
-    study, _, arm = target.partition("/")
-    if not (study and arm) or "/" in arm:
+    if target.count("/") != 1:
         raise BadInput(f"expected STUDY/ARM, a folder, MODULE:NAME or hf:NAME, found {target!r}.")
-    workspace = Workspace.find()
-    history = load_history(workspace, study, workspace.scale(study, scale))
-    record = history.counted(*select(history.plan, arm, seed)[0])
-    if record is None:
-        raise BadInput(f"{target} has no counted run. Make one with `prespec run {target}`.")
-    if record.model is None or record.model.task != "language-model":
-        raise BadInput(f"{record.label} saved no language model, so there is nothing to audit.")
-    found = available(workspace, history, record)
-    if found is None:
-        raise BadInput(
-            f"the files of {record.label} are not here. Fetch them with `dvc pull`, or make them "
-            f"again with `prespec run {target}`."
-        )
-    if found[0] is not record:
-        click.echo("The counted run's files are not here; auditing a replication's.", err=True)
-    return found[1]
+    _, _, model, folder = find_model(Workspace.find(), target, scale, seed)
+    if model.task != "language-model":
+        raise BadInput(f"{target}: the audit is for a language-model, found {model.task!r}.")
+    return folder
