@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from prespec.errors import BadInput, PrespecError
-from prespec.lab.data import folder, pool_writer, spill, tokenizer
+from prespec.lab.data import folder, pool_writer, progress, spill, tokenizer
 from prespec.lab.data.pool import Pool, build_pool
 
 DOCS = documents()
@@ -150,6 +150,27 @@ def test_a_failed_build_leaves_the_old_pool(root):
         pool_of(root)
     assert Pool(root / "pools/pool").digest == digest
     assert not (root / "pools/.build/pool.work").exists()
+
+
+def test_a_killed_build_leaves_the_old_pool_and_does_not_block_the_next(root):
+    digest = pool_of(root).digest
+    code = (
+        "import os, pathlib; from prespec.lab.data import pool, pool_writer;"
+        "pool_writer.SplitWriter.finish = lambda self: os._exit(9);"
+        "pool.build_pool({'corpus': 'text'}, pathlib.Path('pools/pool'), pathlib.Path())"
+    )
+    assert subprocess.run([sys.executable, "-c", code], cwd=root).returncode == 9
+    assert Pool(root / "pools/pool").digest == digest
+    assert pool_of(root, vocab_size=300).vocab_size == 300
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_a_build_shows_progress(root, capsys, monkeypatch, terminal):
+    monkeypatch.setattr(progress, "LOG_INTERVAL_SECONDS", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    pool_of(root)
+    assert "Tokenising" in capsys.readouterr().err
 
 
 def test_a_folder_of_other_files_is_never_replaced(root):

@@ -38,7 +38,7 @@ def pair_counts(tokens: np.ndarray, vocab_size: int) -> sparse.csr_array:
 def kneser_ney(counts: sparse.csr_array, previous: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """p(target | previous), which is positive and sums to one over the vocabulary."""
     size = counts.shape[0]
-    once, twice = (max(1, np.count_nonzero(counts.data == n)) for n in (1, 2))
+    once, twice = (max(1, int(np.sum(counts.data == n))) for n in (1, 2))
     discount = once / (once + 2 * twice)
     continuation = (np.bincount(counts.indices, minlength=size) + 1) / (counts.nnz + size)
     totals, followers = counts.sum(axis=1)[previous], np.diff(counts.indptr)[previous]

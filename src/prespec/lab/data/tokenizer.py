@@ -54,10 +54,11 @@ def load(name: str, file: Path | None) -> Tokenizer:
 
 def end_token(tokenizer: Tokenizer) -> int:
     """The id that ends a document. A tokenizer with no such token gains one."""
-    name = next((n for n in END_TOKENS if tokenizer.token_to_id(n) is not None), END_TOKENS[0])
-    if tokenizer.token_to_id(name) is None:
-        tokenizer.add_special_tokens([name])
-    return tokenizer.token_to_id(name)
+    for name in END_TOKENS:
+        if (id_ := tokenizer.token_to_id(name)) is not None:
+            return id_
+    tokenizer.add_special_tokens([END_TOKENS[0]])
+    return end_token(tokenizer)
 
 
 class Encoder:
