@@ -67,9 +67,9 @@ def test_the_result_gives_the_verdict_with_each_claim_and_the_values_that_decide
     result = page(warmup)
     assert "1 of 2 predictions held. Mean Brier score 0.125" in result.text
     _, claim, *scored = result.row("P1")
-    assert scored == ["0.7", "true", "0.090"]
+    assert scored == ["0.7", "true", "0.0900"]
     assert "Warm-up lowers the loss." in claim
-    assert "✓ long.loss < cold.loss 2.1 < 3.1" in claim
+    assert "✓ long.loss < cold.loss true: 2.1 < 3.1" in claim
     assert result.row("cold")[1:3] == ["measured, 3 seeds", "3.1 ±0.1"]
 
 
@@ -102,7 +102,7 @@ def test_half_credit_has_the_strict_score_beside_it(warmup):
     warmup.run_all()
     result = page(warmup)
     assert "Mean Brier score 0.100 (0.325 strict" in result.text
-    assert result.row("P1")[3:] == ["partial", "0.040 0.490 strict"]
+    assert result.row("P1")[3:] == ["partial", "0.0400 0.4900 strict"]
 
 
 def test_a_failed_gate_names_what_it_voids_and_unequal_budgets_are_reported(warmup):
@@ -111,7 +111,7 @@ def test_a_failed_gate_names_what_it_voids_and_unequal_budgets_are_reported(warm
     warmup.run_all()
     result = page(warmup)
     assert "Gate G1 failed. It voids P1" in result.text
-    assert result.row("P1")[3:] == ["void", "0.490 at worst"]
+    assert result.row("P1")[3:] == ["void", "0.4900 at worst"]
     assert "The budgets differ" in result.text
     assert "70 tokens for long seed 0" in result.text
 
@@ -208,7 +208,7 @@ def test_published_figures_stand_beside_measured_ones_with_their_source(tmp_path
     result = page(registry)
     assert result.rows[result.rows.index(result.row("long")) + 1] == ["", "published", "8", "100"]
     assert "reported in: A paper" in result.text
-    assert result.row("P1")[3:] == ["true", "0.090", "false"]
+    assert result.row("P1")[3:] == ["true", "0.0900", "false"]
 
 
 def test_the_index_counts_a_prediction_once_and_keeps_transcribed_ones_apart(tmp_path):

@@ -62,7 +62,7 @@ class Dossier:
     @cached_property
     def roles(self) -> defaultdict[str, list[Record]]:
         """All records, by the part that they play."""
-        found = defaultdict(list)
+        found: defaultdict[str, list[Record]] = defaultdict(list)
         for record in self.history.records:
             found[self.history.role(record)].append(record)
         return found
@@ -85,10 +85,14 @@ class Dossier:
         return [run for arm in self.plan.arms for run in self.history.runs(arm)]
 
     @cached_property
-    def evidence(self) -> dict[str, Evidence]:
-        """Of each counted record, by its id."""
-        records = [*self.runs, *self.history.about_study()]
-        return {record.id: self.history.evidence(record) for record in records}
+    def _evidence(self) -> dict[str, Evidence]:
+        return {}
+
+    def evidence(self, record: Record) -> Evidence:
+        """Read once, and only for the runs that a figure shows."""
+        if record.id not in self._evidence:
+            self._evidence[record.id] = self.history.evidence(record)
+        return self._evidence[record.id]
 
     @cached_property
     def labels(self) -> dict[str, str]:

@@ -69,7 +69,8 @@ def _defaults(dossier: Dossier) -> dict[str, Figure]:
 
     by_arm = common(f"{dossier.label(headline)} by arm", MOST_DEFAULT_BARS)
     figures: dict[str, Figure] = {"headline": Bars(kind="bars", y=[headline], **by_arm)}
-    logged = dict.fromkeys(name for each in dossier.evidence.values() for name in each.curves)
+    firsts = [run for arm in arms for run in dossier.history.runs(arm)[:1]]
+    logged = dict.fromkeys(name for run in firsts for name in dossier.evidence(run).curves)
     for i, name in enumerate((dossier.plan.curves or list(logged))[:MOST_DEFAULT_CURVES], 1):
         by_step = common(f"{dossier.label(name)} by step", len(COLOURS))
         figures[f"curve_{i}"] = Curves(kind="curves", y=[name], on_model_cards=True, **by_step)
@@ -122,14 +123,14 @@ def _rows(dossier: Dossier, figure: Figure, arms: list[str]) -> list[Row]:
             {"arm": run.subject, "seed": run.seed, "step": step, name: value}
             for run in runs
             for name in figure.y
-            for step, value in dossier.evidence[run.id].curves.get(name, [])
+            for step, value in dossier.evidence(run).curves.get(name, [])
         ]
     if not figure.table:
         return [{**run.results, "arm": run.subject, "seed": run.seed} for run in runs]
     rows: list[Row] = []
     for run in [*runs, *dossier.history.about_study()]:
         own = {} if run.subject == STUDY else {"arm": run.subject, "seed": run.seed}
-        rows += [own | row for row in dossier.evidence[run.id].tables.get(figure.table, [])]
+        rows += [own | row for row in dossier.evidence(run).tables.get(figure.table, [])]
     require(rows, _columns(figure))
     left_out = [arm for arm in dossier.plan.arms if arm not in arms]
     return [row for row in rows if row.get("arm") not in left_out]

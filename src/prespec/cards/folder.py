@@ -8,7 +8,8 @@ import hashlib
 import json
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from prespec.plan.workspace import Workspace
 
 log = logging.getLogger(__name__)
 Files = dict[str, bytes]  # by path within cards/
+Rendered = tuple[Files, list[Any]]  # with the entries that they add to the index
+MEMOS = ".prespec/cards"  # what each folder was last rendered from; safe to delete
 _NOT_REFRESHED = "The cards of %s were not refreshed: %s"
 _CITED = re.compile(rb"\.\./\.\./\.\./(registry/[\w./-]+\.json)")
 
@@ -29,22 +32,23 @@ def write_cards(workspace: Workspace, study: str | None = None) -> list[str]:
     A study is rendered again only if its inputs or its cards have changed. With `study` given,
     a fault in another study is a warning, and leaves that study's cards and the index alone.
     """
-    state = workspace.root / ".prespec"
-    (state / "cards").mkdir(parents=True, exist_ok=True)
-    with FileLock(state / "cards" / ".lock"):
-        generator, changed, entries = _generator_digest(), [], []
-        complete = True
+    memos = workspace.root / MEMOS
+    memos.mkdir(parents=True, exist_ok=True)
+    changed: list[str] = []
+    with FileLock(memos / ".lock"):
+        generator, entries, complete = _generator_digest(), [], True
         for name in _studies(workspace):
             try:
-                key = _digest([generator, *_inputs(workspace, name)])
-                entries += _refresh(workspace, name, key, changed, _study_files, name)
+                inputs = [generator, *_inputs(workspace, name)]
+                render = partial(_study_files, workspace, name)
+                entries += _refresh(workspace, name, inputs, render, changed)
             except PrespecError as error:
                 if study in (None, name):
                     raise
                 log.warning(_NOT_REFRESHED, name, error)
                 complete = False
         if complete:
-            _refresh(workspace, "", _digest([generator, entries]), changed, _index_files, entries)
+            _refresh(workspace, "", [generator, entries], lambda: (_index(entries), []), changed)
     return changed
 
 
@@ -64,7 +68,7 @@ def card_drift(workspace: Workspace) -> list[str]:
         files, of_study = _study_files(workspace, name)
         wanted |= files
         entries += of_study
-    wanted |= _index_files(workspace, entries)[0]
+    wanted |= _index(entries)
     cards, lines = workspace.root / "cards", []
     for path, content in wanted.items():
         found = _read(cards / path)
@@ -81,13 +85,14 @@ def card_drift(workspace: Workspace) -> list[str]:
     ]
 
 
-def _study_files(workspace: Workspace, study: str) -> tuple[Files, list[Any]]:
+def _study_files(workspace: Workspace, study: str) -> Rendered:
     # Imported here so that finding nothing to do does not load the templates' libraries.
     from prespec.cards.documents import documents
     from prespec.cards.dossier import load_dossier
     from prespec.cards.index import entry
 
-    files, entries = {}, []
+    files: dict[str, str] = {}
+    entries = []
     for scale in (scale for name, scale in workspace.frozen() if name == study):
         dossier = load_dossier(workspace, study, scale)
         files |= {f"{study}/{scale}/{path}": text for path, text in documents(dossier).items()}
@@ -95,17 +100,22 @@ def _study_files(workspace: Workspace, study: str) -> tuple[Files, list[Any]]:
     return _marked(files), entries
 
 
-def _index_files(_: Workspace, entries: list[Any]) -> tuple[Files, list[Any]]:
+def _index(entries: list[Any]) -> Files:
     from prespec.cards.index import index
 
-    return _marked(index(entries) if entries else {}), []
+    return _marked(index(entries) if entries else {})
 
 
 def _refresh(
-    workspace: Workspace, folder: str, key: str, changed: list[str], render: Any, of: Any
+    workspace: Workspace,
+    folder: str,
+    inputs: list[Any],
+    render: Callable[[], Rendered],
+    changed: list[str],
 ) -> list[Any]:
     """Bring one study's folder, or the index, up to date. Returns its entries for the index."""
-    cards, memo = workspace.root / "cards", workspace.root / ".prespec/cards" / f"{folder}.json"
+    cards, memo = workspace.root / "cards", workspace.root / MEMOS / f"{folder}.json"
+    key = _digest(inputs)
     on_disk = {path: _digest(_read(cards / path)) for path in _generated(cards, folder)}
     try:
         last = json.loads(memo.read_bytes())
@@ -113,7 +123,7 @@ def _refresh(
             return last["entries"]
     except (OSError, ValueError):
         pass  # there is no memo, or a kill cut it short
-    files, entries = render(workspace, of)
+    files, entries = render()
     for path, content in files.items():
         if on_disk.get(path) != _digest(content):
             _write(workspace, path, content, is_ours=path in on_disk)
@@ -134,12 +144,12 @@ def _write(workspace: Workspace, path: str, content: bytes, is_ours: bool) -> No
         (workspace.root / kept).write_bytes(old)
         log.warning("cards/%s was not a generated card. What it held is now in %s", path, kept)
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{target.name}.partial")
+    draft = target.with_name(f".{target.name}.partial")
     try:
-        partial.write_bytes(content)
-        partial.replace(target)
+        draft.write_bytes(content)
+        draft.replace(target)
     finally:
-        partial.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
 
 
 def _remove(cards: Path, path: str) -> None:

@@ -1,6 +1,6 @@
 """cards/README.md: the studies, and how well their probabilities were calibrated."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from statistics import fmean
 from typing import Any
 
@@ -10,6 +10,7 @@ from prespec.cards.drawing import plots, svg
 from prespec.cards.drawing.axes import Frame, numeric_axis
 from prespec.cards.drawing.svg import CHANCE, Chart, Key, Look, Panel
 from prespec.cards.rendering import markdown
+from prespec.cards.rows import Row
 from prespec.cards.sections import scores
 from prespec.cards.text import Markdown, joined, link, number, stacked, table
 from prespec.plan.presentation import Bars
@@ -109,7 +110,7 @@ def _totals(by_origin: dict[str, list[Entry]]) -> Markdown:
 
 
 def _brier(entries: list[Entry]) -> Chart | None:
-    rows = [
+    rows: list[Row] = [
         {"at": f"{each['study']}, {each['scale']}", "origin": origin, "worst": prediction["worst"]}
         for origin in ORIGINS.values()
         for each in entries
@@ -137,7 +138,7 @@ def _reliability(origin: str, found: list[Entry]) -> Panel:
     frame = Frame(across, up, f"{origin}: Brier {brier}, against {BASELINE} for guessing", 240)
     ends = (frame.x(0), frame.y(0), frame.x(1), frame.y(1))
     parts = [frame.draw(), svg.line(*ends, CHANCE, stroke_dasharray="4 3")]
-    bins, piles = defaultdict(list), defaultdict(int)
+    bins, piles = defaultdict(list), Counter[tuple[int, float]]()
     for each in found:
         bins[min(int(each["p"] * BINS), BINS - 1)].append(each)
         place = (round(each["p"] * 50), each["credit"])

@@ -26,7 +26,9 @@ def _environment(is_markdown: bool) -> Environment:
     )
     environment.filters |= {name: getattr(text, name) for name in PRINTERS.split()}
     environment.filters.update(when=provenance.when, settings=design.settings)
-    environment.filters.update(verbatim=text.Markdown)  # for checked names, inside a code fence
+    environment.filters.update(
+        verbatim=text.Markdown
+    )  # for checked names, and what is already escaped
     environment.globals.update(
         arms=arms, design=design, gaps=gaps, provenance=provenance, scores=scores
     )

@@ -148,6 +148,8 @@ def number(value: Any, digits: int | None = None, signed: bool = False) -> str:
         return MISSING
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, int) and not (digits or signed) and 0 <= value < 10**15:
+        return f"{value:,}"
     if isinstance(value, list | tuple):
         shown = [number(item, digits) for item in value[:LONGEST_LIST]]
         more = [f"… {len(value)} in all"] if len(value) > LONGEST_LIST else []
@@ -162,7 +164,7 @@ def number(value: Any, digits: int | None = None, signed: bool = False) -> str:
         return f"{value:{sign}.3e}"
     if digits is None:
         if 0 < size < 1e-4:
-            return f"{value:{sign}.1e}".replace("e-0", "e-")
+            return f"{value:{sign}.1e}".replace("e-0", "e-").replace(".0e", "e")
         exponent = int(f"{size:.3e}".partition("e")[2])
         digits = max(0, 3 - exponent if size >= 0.01 else 2 - exponent)
         while digits and round(value, digits - 1) == round(value, 12):  # 0.5, not 0.5000

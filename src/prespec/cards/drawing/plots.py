@@ -100,8 +100,8 @@ def mark_keys(marks: Mapping[str, float]) -> list[Key]:
 
 def _name_above(frame: Frame, y: float, name: str) -> str:
     """A row is named above its marks, which leaves them the whole width."""
-    halo = {"stroke": "#fff", "stroke_width": "4", "paint_order": "stroke"}
-    return svg.text(frame.left + 4, y, svg.shortened(name, svg.WIDTH - 60), **halo)
+    halo = {"stroke": "#fff", "stroke_width": "3", "paint_order": "stroke"}
+    return svg.text(frame.left + 10, y, svg.shortened(name, svg.WIDTH - 60), **halo)
 
 
 def bars(
@@ -132,7 +132,7 @@ def bars(
             parts.append(tag("g", "".join(drawn), data_series=series.label))
     for i, value in enumerate(marks.values()):
         parts.append(_mark(frame.x(value), frame.top, frame.x(value), frame.bottom, i))
-    parts += [_name_above(frame, frame.top + i * pitch + 13, name) for i, name in enumerate(names)]
+    parts += [_name_above(frame, frame.top + i * pitch + 12, name) for i, name in enumerate(names)]
     return Panel("".join(parts), frame.height)
 
 
@@ -147,13 +147,17 @@ def _aligned(values: list[float]) -> dict[float, str]:
 
 def intervals(across: Axis, points: list[Point]) -> Panel:
     """One row for each estimate and its interval. The marker is hollow unless zero is outside."""
-    frame = Frame(across, Axis(len(points) - 0.5, -0.5, []), "", 38 * len(points))
-    parts = [frame.draw("x"), _mark(frame.x(0), frame.top, frame.x(0), frame.bottom, 0)]
+    pitch = 32
+    frame = Frame(across, Axis(len(points) - 0.5, -0.5, []), "", pitch * len(points))
+    stripe = {"x": frame.left, "width": frame.right - frame.left, "height": pitch}
+    tops = (frame.top + row * pitch for row in range(0, len(points), 2))
+    parts = [tag("rect", y=top, fill="#f1f4f7", **stripe) for top in tops]
+    parts += [frame.draw("x"), _mark(frame.x(0), frame.top, frame.x(0), frame.bottom, 0)]
     for p in points:
         y = frame.y(p.at) + 8
         low, high = min(p.spread, default=0), max(p.spread, default=0)
         look = Look(0, variant=int(low <= 0 <= high))
-        parts.append(_name_above(frame, y - 11, p.name))
+        parts.append(_name_above(frame, y - 10, p.name))
         if p.spread:
             parts.append(svg.line(frame.x(low), y, frame.x(high), y, look.colour, stroke_width=2))
         parts.append(svg.marker(frame.x(p.mean), y, look, f"{p.name}: {number(p.mean)}"))

@@ -57,6 +57,17 @@ def results_table(d: Dossier, subject: str, names: list[str]) -> Markdown:
     return table(["Result", "Value", beside_name(d)], rows, "lr")
 
 
+def own_results(d: Dossier) -> Markdown:
+    """The results that only some arms are asked for."""
+    rows = [
+        [d.arm(name), d.label(result), d.cell(d.read(name, result)), beside(d, name, result)]
+        for name, arm in d.plan.arms.items()
+        for result in arm.results
+        if result not in d.plan.results and result not in d.columns
+    ]
+    return table(["Arm", "Further result", "Value", beside_name(d)], rows, "llr")
+
+
 def study_results(d: Dossier) -> Markdown:
     found = [name for record in d.history.about_study() for name in record.results]
     return results_table(d, STUDY, list(dict.fromkeys([*d.plan.study_results, *found])))
@@ -103,7 +114,10 @@ def ladder(d: Dossier, this: str = "") -> Markdown:
 
 def floors(d: Dossier) -> dict[str, Markdown]:
     found = {label: d.evaluated(of, "floors") for label, of in d.card.floors.items()}
-    return {k: d.cite(d.shown(v.value, d.plan.results[0]), v.runs) for k, v in found.items()}
+    return {
+        k: d.cite(d.shown(v.value, d.plan.results[0]), () if v.lacks else v.runs)
+        for k, v in found.items()
+    }
 
 
 def _inversion(rung: Rung) -> Markdown:
@@ -115,7 +129,7 @@ def _inversion(rung: Rung) -> Markdown:
 
 
 def _forecasts(d: Dossier, arm: str, result: str) -> Markdown:
-    lines = []
+    lines: list[str] = []
     for each in d.verdict.forecasts.values():
         if each.forecast.of.strip() == f"{spelt(arm)}.{result}":
             band = span(*map(number, each.forecast.band))

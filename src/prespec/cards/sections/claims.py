@@ -16,7 +16,9 @@ _SLOT = re.compile(r"\0(\d+)\0")
 def decided(d: Dossier, clause: Evaluation) -> list[Markdown]:
     """Lines for a table cell."""
     claim = joined([TICKS[clause.value], code(clause.text)], " ")
-    return [claim, Markdown(f"&emsp;{with_values(d, clause)}")] if clause.terms else [claim]
+    if not clause.terms:
+        return [claim]
+    return [claim, Markdown(f"&emsp;{number(clause.value)}: {with_values(d, clause)}")]
 
 
 def with_values(d: Dossier, clause: Evaluation) -> Markdown:

@@ -5,6 +5,7 @@ from prespec.cards.sections.arms import beside_name
 from prespec.cards.text import (
     MISSING,
     Markdown,
+    bold,
     code,
     in_sentence,
     italic,
@@ -30,8 +31,7 @@ def gaps_table(d: Dossier, priced: list[PricedGap]) -> Markdown:
         gap, difference = each.gap, each.difference
         rows.append(
             [
-                f"{gap.start} → {gap.end}",
-                gap.prices,
+                stacked([f"{gap.start} → {gap.end}", bold(gap.prices) if gap.prices else ""]),
                 d.label(gap.result) * several,
                 _cited(d, _change(d, difference), difference),
                 _noise(d, difference),
@@ -41,8 +41,8 @@ def gaps_table(d: Dossier, priced: list[PricedGap]) -> Markdown:
             ]
         )
     change = "Change" if several else f"Change in {in_sentence(d.label(priced[0].gap.result))}"
-    header = ["Gap", "What it prices", "Result", change, "95% interval", "Relative", "Nats"]
-    return table([*header, beside_name(d)], rows, "lllr")
+    header = ["Gap", "Result", change, "95% interval", "Relative", "Nats"]
+    return table([*header, beside_name(d)], rows, "llr")
 
 
 def _is_perplexity(d: Dossier, gap: Gap) -> bool:

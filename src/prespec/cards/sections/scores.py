@@ -71,8 +71,13 @@ def findings(d: Dossier) -> list[Markdown]:
             f"{count} {outcome}" for outcome, count in sorted(Counter(forecasts).items())
         )
         items.append(f"Forecasts: {tally}.")
-    if inverted := [rung.arm for rung in d.ranking if rung.beaten_by]:
-        items.append(f"The predicted order is inverted at {names(inverted)}.")
+    inverted = [
+        Markdown(code(rung.arm) + " (within seed noise)" * all(g.within_noise for g in beaten))
+        for rung in d.ranking
+        if (beaten := rung.beaten_by.values())
+    ]
+    if inverted:
+        items.append(f"The predicted order is inverted at {listed(inverted)}.")
     if post_hoc := [name for name, each in verdict.predictions.items() if each.post_hoc]:
         items.append(f"**Post hoc,** and so not scored: {listed(post_hoc)}.")
     roles = Counter({role: len(records) for role, records in d.roles.items()})
@@ -96,6 +101,10 @@ def _by_origin(verdict: Verdict, runs_are_missing: bool) -> list[str]:
             lines.append(
                 f"{name} alone: {brier_sentence(part, runs_are_missing).replace('**', '')}"
             )
+    if {each.prediction.origin for each in verdict.scored} == {"transcribed"}:
+        return [
+            "Every prediction is transcribed from a source that already gives its own outcomes."
+        ]
     return lines if len(lines) > 1 else []
 
 
@@ -106,9 +115,9 @@ def failed_gates(verdict: Verdict, arm: str = "") -> list[Markdown]:
         if each.outcome == "fail" and (arm in ("", *each.flagged) or not each.flagged):
             flags = f" for {names(each.flagged)}" if each.flagged else ""
             effect = f"voids {listed(each.gate.voids)}" if each.gate.voids else "voids nothing"
-            asked = f" It checks: {escaped(each.gate.says)}" if each.gate.says else ""
-            said = f"**Gate {escaped(name)} failed**{flags}. It {effect} and removes no arm."
-            items.append(Markdown(said + asked))
+            asked = f" (“{escaped(each.gate.says)}”)" if each.gate.says else ""
+            said = f"**Gate {escaped(name)} failed**{flags}{asked}."
+            items.append(Markdown(f"{said} It {effect} and removes no arm."))
     return items
 
 
@@ -117,10 +126,10 @@ def predictions(d: Dossier, post_hoc: bool = False) -> Markdown:
     for name, each in d.verdict.predictions.items():
         if each.post_hoc != post_hoc:
             continue
-        strict = f"{_exact(each.strict_brier)} strict" if each.outcome == "partial" else ""
-        brier = [_exact(each.brier), strict]
+        strict = f"{number(each.strict_brier, 4)} strict" if each.outcome == "partial" else ""
+        brier = [number(each.brier, 4), strict]
         if each.brier is None:
-            brier = [f"{_exact(each.worst_brier)} at worst"]
+            brier = [f"{number(each.worst_brier, 4)} at worst"]
         other = d.beside.verdict.predictions.get(name) if d.beside else None
         notes = "; ".join(filter(None, [origin(each.prediction), _amended(d, name, each.lock)]))
         lines = [line for clause in each.clauses for line in decided(d, clause)]
@@ -138,11 +147,6 @@ def predictions(d: Dossier, post_hoc: bool = False) -> Markdown:
     other_name = italic(d.beside.plan.scale) if d.beside else ""
     header = ["#", "Prediction, claim and deciding values", "p", "Outcome", "Brier", other_name]
     return table(header, rows, "llrlrl")
-
-
-def _exact(brier: float | None) -> str:
-    """A probability in hundredths gives a score of four places."""
-    return number(brier, 4).removesuffix("0")
 
 
 def origin(stated: Prediction | Forecast) -> str:
@@ -190,7 +194,7 @@ def gates(d: Dossier, arm: str = "") -> Markdown:
         if None in each.evaluations:
             lines, outcome = _whole(d, each.evaluations[None]), each.outcome
         elif not arm:
-            lines, outcome = _by_arm(d, each), each.outcome
+            lines, outcome = list(_by_arm(d, each)), each.outcome
         elif own := each.evaluations.get(arm):
             lines = _whole(d, own)
             outcome = "unresolved" if own.value is None else "pass" if own.value else "fail"
@@ -208,7 +212,9 @@ def _whole(d: Dossier, check: Evaluation) -> list[object]:
 def _by_arm(d: Dossier, gate: CheckedGate) -> Iterable[object]:
     yield code(gate.gate.check)
     for arm in gate.flagged:
-        yield joined([TICKS[False], bold(f"{arm}:"), with_values(d, gate.evaluations[arm])], " ")
+        yield joined(
+            [TICKS[False], bold(arm), "false:", with_values(d, gate.evaluations[arm])], " "
+        )
     for value in (True, None):
         checks = {arm: each for arm, each in gate.evaluations.items() if each.value is value}
         if arms := [d.cite(arm, each.runs) for arm, each in checks.items() if arm]:
