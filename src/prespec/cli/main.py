@@ -25,7 +25,7 @@ COMMANDS = {
     "export": ("exporting", "export", "Write a model, its card and its code to a folder."),
     "sync": ("running", "sync", "Rebuild MLflow's view from the registry."),
     "launch": ("running", "launch", ""),
-    "stage": ("running", "stage", ""),
+    "stage": ("stages", "stage", ""),
     "schema": ("planning", "schema", "Print the JSON Schema of a study file."),
 }
 

@@ -1,22 +1,22 @@
-"""Commands that run things: run, reproduce, sync, and the two that MLproject and dvc.yaml call."""
+"""Commands that run things: run, reproduce, sync, and MLproject's entry point."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import click
 
-from prespec.cards.folder import refresh_cards, write_cards
+from prespec.cards.folder import refresh_cards
+from prespec.cli.stages import some
 from prespec.cli.terminal import scale_option
 from prespec.errors import BadInput, PrespecError, unknown
 from prespec.plan.workspace import Workspace
-from prespec.registry.history import History, load_history
+from prespec.registry.history import load_history
 from prespec.running import sync as syncing
 from prespec.running.batch import Batch
 from prespec.running.checkout import at_recorded_code
-from prespec.running.data import build_data, build_pools, make_outputs
+from prespec.running.data import build_data
 from prespec.running.messages import comparison, result
-from prespec.running.metrics import write_metrics
 from prespec.running.planned import Run, pipeline_plans, prepare, select, study_of
 from prespec.running.progress import Display
 from prespec.running.signals import Stop
@@ -116,27 +116,6 @@ def launch(
     _conclude(workspace, batch, study, plan.scale, arm)
 
 
-@click.command()
-@click.argument("name", type=click.Choice(["pools", "streams", "cards"]))
-def stage(name: str) -> None:
-    """One of the other stages in dvc.yaml."""
-    workspace = Workspace.find()
-    make_outputs(workspace.root)
-    plans = pipeline_plans(workspace)
-    if name != "cards":
-        for plan in plans:
-            (build_pools if name == "pools" else build_data)(workspace, plan)
-        return
-    histories = [load_history(workspace, plan.study, plan.scale) for plan in plans]
-    histories = [history for history in histories if history.locks]
-    write_metrics(workspace.root, histories)
-    if write_cards(workspace):
-        syncing.describe_models(workspace, [(p.study, p.scale) for p in plans], click.echo)
-    click.echo("The cards are in cards/; start at cards/README.md")
-    if missing := [label for history in histories for label in _missing(history)]:
-        raise PrespecError(f"no counted run of {_some(missing)}. `dvc repro` tries them again.")
-
-
 def _launch_pending(workspace: Workspace) -> None:
     """A failed run does not fail this stage, or DVC would skip the cards. Theirs reports it."""
     with _batch(workspace, follow_parent=True) as batch:
@@ -179,16 +158,4 @@ def _conclude(workspace: Workspace, batch: Batch, study: str, scale: str, arm: s
     if batch.stop.reason:
         raise PrespecError(STOPPED)
     if failed := [each.label for each, record in batch.sealed if not record.ended]:
-        raise PrespecError(f"{_some(failed)} did not complete")
-
-
-def _missing(history: History) -> list[str]:
-    plan = history.plan
-    labels = [f"{arm} seed {seed}" for arm, seed in plan.slots if not history.counted(arm, seed)]
-    if plan.compare and not labels and not history.comparison():
-        labels = ["comparison"]
-    return [f"{plan.study}/{label}" for label in labels]
-
-
-def _some(labels: Sequence[str], most: int = 5) -> str:
-    return ", ".join(labels[:most]) + f" and {len(labels) - most} more" * (len(labels) > most)
+        raise PrespecError(f"{some(failed)} did not complete")

@@ -23,6 +23,8 @@ from prespec.running.redaction import Redactor
 from prespec.running.sealing import ended, seal_attempt
 from prespec.running.worker import ENDING, JOB
 
+Inputs = list[tuple[Record, Path]]  # the runs that a comparison reads, with their files
+
 
 def log_path(workspace: Workspace, record: Record) -> Path:
     return workspace.root / ".prespec/logs" / f"{record.attempt}.log"
@@ -38,13 +40,13 @@ class Attempt:
         self.journal = Journal(self.folder / JOURNAL)
         self.stop_reason = ""
         self._first_progress: dict[str, Any] | None = None
-        job = _job(run, history)
-        self.draft = _after(earlier, _draft(run, history, closure))
+        inputs = _inputs(run, history)
+        self.draft = _after(earlier, _draft(run, history, closure, inputs))
         if not self.draft.resumes:
             slots.clear(self.folder)
         (self.folder / ENDING).unlink(missing_ok=True)
         slots.write_draft(self.folder, self.draft)
-        (self.folder / JOB).write_text(json.dumps(job), encoding="utf-8")
+        (self.folder / JOB).write_text(json.dumps(_job(run, inputs)), encoding="utf-8")
         self.log = log_path(run.workspace, self.draft)
         self._started = time.monotonic()
         self.worker = Worker(
@@ -104,13 +106,15 @@ class Attempt:
         return "failed", f"its process ended with status {code}: {last_line}"
 
 
-def _draft(run: Run, history: History, closure: Closure) -> Record:
+def _draft(run: Run, history: History, closure: Closure, inputs: Inputs) -> Record:
+    stand_ins = ", ".join(record.label for record, _ in inputs if record.replicates)
     commit, dirty = (run.commit, False) if run.commit else provenance.commit(run.workspace.root)
     return Record(
         lock=run.lock,
         subject=run.subject,
         seed=run.seed,
         status="stopped",
+        reason=stand_ins and f"read the files of a replication of {stand_ins}",
         started=now(),
         attempt=uuid.uuid4().hex[:16],
         reads=[record.id for record in _compared(run, history)],
@@ -130,7 +134,7 @@ def _after(earlier: Record | None, draft: Record) -> Record:
     was, is_ = _identity(earlier), _identity(draft)
     if changed := [name for name in was if was[name] != is_[name]]:
         reason = f"did not resume {earlier.id}: {', '.join(changed)} changed"
-        return draft.model_copy(update={"reason": reason})
+        return draft.model_copy(update={"reason": "; ".join(filter(None, [reason, draft.reason]))})
     return draft.model_copy(update={"resumes": earlier.id, "seconds": earlier.seconds})
 
 
@@ -165,16 +169,20 @@ def job_of(run: Run, data: dict[str, Path]) -> dict[str, Any]:
     }
 
 
-def _job(run: Run, history: History) -> dict[str, Any]:
+def _job(run: Run, inputs: Inputs) -> dict[str, Any]:
     if run.subject != STUDY:
         return job_of(run, data_paths(run.workspace, run.plan, run.subject))
-    complete = [record for record in _compared(run, history) if record.status == "complete"]
-    return job_of(run, {}) | {"runs": [_finished(run.workspace, history, r) for r in complete]}
+    runs = [
+        {"arm": r.subject, "seed": r.seed, "dir": str(at), "config": r.config, "results": r.results}
+        for r, at in inputs
+    ]
+    return job_of(run, {}) | {"runs": runs}
 
 
-def _finished(workspace: Workspace, history: History, counted: Record) -> dict[str, Any]:
-    if not (found := available(workspace, history, counted)):
-        raise PrespecError(f"the files of {counted.label} are no longer here")
-    record, folder = found
-    fields = record.model_dump(include={"seed", "config", "results"})
-    return fields | {"arm": record.subject, "dir": str(folder)}
+def _inputs(run: Run, history: History) -> Inputs:
+    inputs = []
+    for counted in (record for record in _compared(run, history) if record.status == "complete"):
+        if not (found := available(run.workspace, history, counted)):
+            raise PrespecError(f"the files of {counted.label} are no longer here")
+        inputs.append(found)
+    return inputs

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from prespec.plan.claims import STUDY
@@ -179,8 +179,8 @@ class Batch:
         if total > 1:
             note = f"{done} of {total} done"
             if seconds:
-                typical = fmean(seconds.values())
-                work = sum(lefts) + sum(seconds.get(_arm(run), typical) for run in self._waiting)
+                arms = Counter(map(_arm, self._waiting))
+                work = sum(lefts) + sum(n * _expected(arm, seconds) for arm, n in arms.items())
                 note += f", about {clock(max([work / (len(lefts) or 1), *lefts]))} left"
             rows = {"all runs": (done / total, note)} | rows
         self.display.show(rows)
@@ -188,6 +188,12 @@ class Batch:
 
 def _arm(run: Run) -> tuple[str, str]:
     return run.plan.study, run.subject
+
+
+def _expected(arm: tuple[str, str], seconds: Mapping[tuple[str, str], float]) -> float:
+    """An arm that has not been timed is taken to be like its study's others, or like any."""
+    of_study = [each for (study, _), each in seconds.items() if study == arm[0]]
+    return seconds.get(arm) or fmean(of_study or seconds.values())
 
 
 def _history(run: Run) -> History:

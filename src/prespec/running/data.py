@@ -37,34 +37,30 @@ def data_paths(workspace: Workspace, plan: Plan, arm: str) -> dict[str, Path]:
     return {kind.removesuffix("s"): folders[kind] / name for kind, name in keys}
 
 
-def build_pools(workspace: Workspace, plan: Plan) -> dict[str, str]:
-    digests = {}
-    for name, recipe in plan.pools.items():
-        from prespec.lab.data.pool import build_pool
-
-        manifest = build_pool(recipe, workspace.root / POOLS / name, workspace.root)
-        digests[f"pools/{name}"] = manifest["digest"]
-    return digests
-
-
-def build_data(workspace: Workspace, plan: Plan) -> dict[str, str]:
+def build_data(workspace: Workspace, plan: Plan, streams: bool = True) -> dict[str, str]:
     """Build what is missing, damaged or out of date. Returns digests by `Plan.data_keys`."""
     if not plan.pools:
         return {}
+    from prespec.lab.data.pool import build_pool
     from prespec.lab.data.stream import build_stream
 
-    with FileLock(workspace.root / ".prespec/locks/data"):
+    root, manifests = workspace.root, {}
+    with FileLock(root / ".prespec/locks/data"):
         before = _manifests(workspace)
-        digests = build_pools(workspace, plan)
-        for name, arm in plan.arms.items():
-            paths = data_paths(workspace, plan, name)
-            if "stream" in paths and f"streams/{arm.stream}" not in digests:
+        for name, recipe in plan.pools.items():
+            manifests[f"pools/{name}"] = build_pool(recipe, root / POOLS / name, root)
+        for name, arm in plan.arms.items() if streams else ():
+            paths, key = data_paths(workspace, plan, name), f"streams/{arm.stream}"
+            if "stream" in paths and key not in manifests:
                 recipe = plan.streams[str(arm.stream)]
-                manifest = build_stream(recipe, paths["pool"], paths["stream"], workspace.root)
-                digests[f"streams/{arm.stream}"] = manifest["digest"]
-        if _manifests(workspace) != before:
-            _commit(workspace.root)
-    return digests
+                manifests[key] = build_stream(recipe, paths["pool"], paths["stream"], root)
+        built = [path for path, time in _manifests(workspace).items() if before.get(path) != time]
+        for path in built:
+            cause = " again: it was damaged or out of date" * (path in before)
+            print(f"Built {path.parent.relative_to(root)}{cause}.", file=sys.stderr)
+        if built:
+            _commit(root)
+    return {key: manifest["digest"] for key, manifest in manifests.items()}
 
 
 def _streams(workspace: Workspace, plan: Plan) -> Path:

@@ -16,6 +16,7 @@ from prespec.running.redaction import Redactor
 from prespec.running.store import NO_TELEMETRY
 
 TAIL_LINES = 30
+WARNINGS_KEPT = 3
 THREAD_VARIABLES = ("OMP", "MKL", "OPENBLAS", "NUMBA", "RAYON")
 NOT_INHERITED = ("MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID")  # they name `mlflow run`'s own run
 
@@ -53,6 +54,7 @@ class Worker:
         """The worker shares the descriptor `lock`, so the slot stays locked while it lives."""
         log.parent.mkdir(parents=True, exist_ok=True)
         self.tail: deque[str] = deque(maxlen=TAIL_LINES)
+        self.warnings: deque[str] = deque(maxlen=WARNINGS_KEPT)
         self.process = subprocess.Popen(
             worker_command(run, folder),
             cwd=run.workspace.root,
@@ -81,5 +83,7 @@ class Worker:
     def _keep(self, lines: Iterable[str], log: Path) -> None:
         for line in lines:
             self.tail.append(line)
+            if warning := line.partition(" UserWarning: ")[2].strip():
+                self.warnings.append(warning)
             with suppress(OSError), log.open("a", encoding="utf-8") as file:
                 file.write(line)  # on a full disk the pipe is still drained

@@ -44,9 +44,9 @@ def adopt(client: "MlflowClient", run_id: str, experiment_id: str) -> bool:
     return bool(moved)
 
 
-def close(client: "MlflowClient", run_id: str) -> None:
+def close(client: "MlflowClient", run_id: str, launched: str) -> None:
     """End one that was not adopted. `mlflow run` would leave it running if it were killed."""
-    client.update_run(run_id, name="mlflow run (its arm is in the study's experiment)")
+    client.update_run(run_id, name=f"launch of {launched}")
     client.set_terminated(run_id)
 
 

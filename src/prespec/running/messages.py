@@ -24,17 +24,17 @@ def starting(attempt: Attempt, why: str) -> str:
 
 def ending(attempt: Attempt, record: Record) -> str:
     plan, root = attempt.run.plan, attempt.run.workspace.root
+    declared = plan.study_results if record.subject == STUDY else plan.results
+    detail = _numbers(record, declared[:1]) if record.status == "complete" else record.reason
     line = f"{attempt.run.label}: {record.status} after {clock(record.seconds)}"
-    if record.status == "complete":
-        declared = plan.study_results if record.subject == STUDY else plan.results
-        return ": ".join(filter(None, [line, _numbers(record, declared[:1])]))
-    lines = [": ".join(filter(None, [line, record.reason]))]
+    lines = [f"{line}: {detail}" if detail else line]
+    lines += [f"It warned: {warning}" for warning in attempt.worker.warnings]
     if record.status == "failed" and attempt.log.exists():
-        lines.append(f"  Its output is in {attempt.log.relative_to(root)}")
+        lines.append(f"Its output is in {attempt.log.relative_to(root)}")
     if record.status == "failed" and can_resume(record, attempt.folder):
         folder = attempt.folder.relative_to(root)
-        lines.append(f"  It will resume from its checkpoints. To start afresh, delete {folder}")
-    return "\n".join(lines)
+        lines.append(f"It will resume from its checkpoints. To start afresh, delete {folder}")
+    return "\n  ".join(lines)
 
 
 def result(run: Run, record: Record) -> str:

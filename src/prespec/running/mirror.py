@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
 from mlflow.utils.validation import MAX_ENTITY_KEY_LENGTH, MAX_PARAM_VAL_LENGTH
 
+from prespec.context import Journal
 from prespec.plan.claims import STUDY
 from prespec.plan.configs import flatten
 from prespec.plan.schema import Plan
@@ -51,6 +53,10 @@ class MirroredRun:
         self._sent: dict[str, set[int]] = {}
         if not self.run.data.params:
             self._describe(plan, record, Redactor(workspace.root))
+
+    def send_new(self, journal: Journal) -> None:
+        logged = [event for event in journal.read() if event["event"] == "log"]
+        self.send((k, e["step"], v, e["time"]) for e in logged for k, v in e["values"].items())
 
     def send(self, points: Iterable[Point]) -> None:
         """Store the points that the run lacks. After an error, open the run again."""
@@ -173,6 +179,7 @@ def _numbers(record: Record, curves: Mapping[str, Any]) -> dict[str, float | Non
     return {name: value for name, value in values.items() if isinstance(value, int | float | None)}
 
 
+@cache
 def _key(name: str) -> str:
     """MLflow refuses names such as `acc@1`, and any that could be read as an odd path."""
     return re.sub(r"[^\w.:/ -]|^[./]|/$|(?<=/)[./]", "_", name)[:MAX_ENTITY_KEY_LENGTH] or "_"

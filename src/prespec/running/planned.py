@@ -143,18 +143,8 @@ def prepare(
     data = build_data(workspace, plan)
     for key in (key for key in data if data[key] != lock.data.get(key)):
         say(f"{plan.study}: {key} is not the data that was frozen. The cards will flag its runs.")
-    runs = [
-        Run(
-            workspace,
-            plan,
-            lock.digest,
-            arm,
-            seed,
-            {k: data[k] for k in plan.data_keys(arm)},
-            again,
-        )
-        for arm, seed in slots
-    ]
+    digests = {arm: {key: data[key] for key in plan.data_keys(arm)} for arm in plan.arms}
+    runs = [Run(workspace, plan, lock.digest, *slot, digests[slot[0]], again) for slot in slots]
     return runs + [Run(workspace, plan, lock.digest, STUDY, None, {})] * bool(plan.compare)
 
 

@@ -67,7 +67,7 @@ class Tracker:
 
     def __exit__(self, *_: object) -> None:
         self._closing.set()
-        if self._launch or any(self._unsent.glob("*/*/*")):
+        if self._launch or self._sealed_but_unsent():
             self._start()
         if self._thread.ident:
             self._thread.join(PATIENCE_SECONDS)
@@ -118,11 +118,7 @@ class Tracker:
         steps = [partial(self._settle_launch, client, self._launch)] if self._launch else []
         steps += [partial(launches.sweep, client, self._workspace.root)]
         steps += [partial(self._send_live, client, *live) for live in list(self._live.values())]
-        for folder in self._unsent.glob("*/*"):
-            if attempts := {marker.name for marker in folder.iterdir()} - set(self._live):
-                history = load_history(self._workspace, *folder.parts[-2:])
-                sealed = [record for record in history.records if record.attempt in attempts]
-                steps += [partial(self._send_sealed, client, history, r) for r in sealed]
+        steps += [partial(self._send_sealed, client, *each) for each in self._sealed_but_unsent()]
         errors = []
         for step in steps:
             try:
@@ -134,6 +130,14 @@ class Tracker:
         if errors:
             raise errors[0]
 
+    def _sealed_but_unsent(self) -> list[tuple[History, Record]]:
+        found = []
+        for folder in self._unsent.glob("*/*"):
+            if attempts := {marker.name for marker in folder.iterdir()} - set(self._live):
+                history = load_history(self._workspace, *folder.parts[-2:])
+                found += [(history, r) for r in history.records if r.attempt in attempts]
+        return found
+
     def _send_live(self, client: "MlflowClient", plan: Plan, draft: Record, path: Path) -> None:
         from prespec.running.mirror import MirroredRun
 
@@ -143,8 +147,7 @@ class Tracker:
             run = MirroredRun(client, self._workspace, plan, draft)
             self._open[draft.attempt] = run, Journal(path)
         run, journal = self._open[draft.attempt]
-        logged = [event for event in journal.read() if event["event"] == "log"]
-        run.send((k, e["step"], v, e["time"]) for e in logged for k, v in e["values"].items())
+        run.send_new(journal)
 
     def _send_sealed(self, client: "MlflowClient", history: History, record: Record) -> None:
         from prespec.running.mirror import mirror
@@ -160,5 +163,5 @@ class Tracker:
 
         run = self._first and MirroredRun(client, self._workspace, *self._first, launch)
         if not run or run.id != launch:
-            launches.close(client, launch)
+            launches.close(client, launch, run.run.info.run_name if run else "nothing")
         self._launch = None
