@@ -225,7 +225,7 @@ scales:
         register_key_width: 8
         destruction_hidden: 8
       train:
-        tokens: 819200
+        tokens: 737280
         accumulate: 1
         lr: 1.2e-2
         evaluations: [0.1, 0.2, 0.4, 0.6, 0.8, 0.97, 0.985, 1]
@@ -305,6 +305,10 @@ scales:
       - >-
         The same five runs for `attention` settled at 145.4, 104.5, 87.6, 83.1 and 90.8. They chose
         1.2e-2 for all Fock arms. Both searches were scored on the study's own validation blocks.
+      - >-
+        One run each of `attention` and `gpt2-matched` on 819,200 tokens, with seed 100, settled at
+        65.8 and 116.0. With the time of a few steps of every arm, they set the budget. No other Fock
+        arm was trained for more than 25 steps.
     card:
       headline: >-
         After ${attention.tokens | ,.0f} tokens the whole Fock model settles at a perplexity of
