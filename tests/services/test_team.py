@@ -33,4 +33,6 @@ def test_a_second_clone_pulls_and_trains_nothing(
     assert [run.info.status for run in runs] == ["FINISHED"] * 2
     for run in runs:
         assert len(client.get_metric_history(run.info.run_id, "loss")) == STEPS
-        assert "weights.txt" in [file.path for file in client.list_artifacts(run.info.run_id)]
+        assert [f.path for f in client.list_artifacts(run.info.run_id, "files")] == [
+            "files/weights.txt"
+        ]
