@@ -46,7 +46,7 @@ DEVICE_TOLERANCE, RESUME_TOLERANCE = 1e-3, 1e-3  # relative
 
 
 class Blocks(NextToken):
-    """Blocks of tokens whose frequencies fall with their rank, so that there is something to learn."""
+    """Blocks of tokens whose frequencies fall with their rank, so there is something to learn."""
 
     def __init__(self, vocab_size, block, rows):
         uniform = torch.rand(rows, block + 1, generator=torch.Generator().manual_seed(0))

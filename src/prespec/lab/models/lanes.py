@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 LANES = 16
 LOG2_E = 1.4426950408889634
@@ -20,6 +20,7 @@ _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(ir.IntType(32), LANES)
 _ROUND = 1.5 * 2**23 + 127  # adding it leaves a rounded, biased exponent in the lowest bits
 
+intrinsic: Any = extending.intrinsic  # callers do not pass the typing context that it declares
 kernel = njit(cache=True, nogil=True, error_model="numpy")
 inlined = njit(forceinline=True, error_model="numpy")
 Array = np.ndarray

@@ -15,8 +15,8 @@ def attend(q: Tensor, k: Tensor, v: Tensor, heads: int, fuse: bool) -> Tensor:
     if fuse:
         inputs = q, k, q.new_zeros(len(q), heads), v
         return fused(kernels.forward, kernels.backward, inputs, [], [v.shape])[0]
-    by_head = (_by_head(x, heads) for x in (q, k, v))
-    return F.scaled_dot_product_attention(*by_head, is_causal=True).transpose(1, 2).flatten(2)
+    q, k, v = (_by_head(x, heads) for x in (q, k, v))
+    return F.scaled_dot_product_attention(q, k, v, is_causal=True).transpose(1, 2).flatten(2)
 
 
 def fading_average(q: Tensor, k: Tensor, h: Tensor, fade: Tensor) -> Tensor:

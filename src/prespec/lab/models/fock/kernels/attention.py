@@ -122,7 +122,8 @@ def backward(
 
 def backward_to_scores(*arrays: Array) -> None:
     """`backward` for constant values: it is given a d_v with no columns."""
-    backward(*arrays, np.empty((*arrays[0].shape[:2], 0), np.float32))
+    arrays += (np.empty((*arrays[0].shape[:2], 0), np.float32),)
+    backward(*arrays)
 
 
 @kernel
