@@ -6,6 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 from huggingface_hub import ModelCard
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from ruamel.yaml import YAML
 from shown_study import AS_TEXT
@@ -177,6 +179,24 @@ def test_default_figures_cope_with_more_arms_than_a_chart_can_hold(warmup):
     for arm in warmup.plan.arms:
         warmup.run(arm, 0, curves={"loss": [(0, 2.0), (1, 1.0)]})
     assert "The first 10 arms of 73." in page(warmup).text
+
+
+finite = st.floats(allow_nan=False, allow_infinity=False, min_value=-1e150, max_value=1e150)
+value = st.one_of(finite, st.integers(-2, 2**70), st.text(max_size=4), st.lists(finite, max_size=2))
+outcome = st.tuples(st.one_of(finite, value), st.sampled_from(["complete", "diverged", "failed"]))
+
+
+@settings(derandomize=True, max_examples=25, deadline=None)
+@given(st.lists(outcome, max_size=7))
+def test_any_results_give_cards(tmp_path_factory, outcomes):
+    extras = (
+        "ranking: {result: loss, order: [long, cold]}\ncard: {budget: loss, perplexity: true}\n"
+    )
+    registry = WarmupRegistry(tmp_path_factory.mktemp("any"), STUDY.replace(", 2]", "]") + extras)
+    registry.freeze()
+    for slot, (loss, status) in zip(registry.plan.slots * 2, outcomes, strict=False):
+        registry.run(*slot, loss, status=status)
+    assert page(registry).row("P1")[3] in ("true", "false", "unresolved")
 
 
 SCALES = """\

@@ -77,7 +77,7 @@ def card_drift(workspace: Workspace) -> list[str]:
         elif found != content:
             cited = dict.fromkeys(name.decode() for name in _CITED.findall(found))
             lost = [name for name in cited if not (workspace.root / name).exists()]
-            why = f": it cites {', '.join(lost)}, which is missing" if lost else ""
+            why = f": it cites {', '.join(lost)}, which is missing. Restore it" if lost else ""
             lines.append(f"cards/{path} differs from the registry{why}")
     ours = [path for name in ["", *_studies(workspace)] for path in _generated(cards, name)]
     return lines + [

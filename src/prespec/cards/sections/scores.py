@@ -115,9 +115,9 @@ def failed_gates(verdict: Verdict, arm: str = "") -> list[Markdown]:
         if each.outcome == "fail" and (arm in ("", *each.flagged) or not each.flagged):
             flags = f" for {names(each.flagged)}" if each.flagged else ""
             effect = f"voids {listed(each.gate.voids)}" if each.gate.voids else "voids nothing"
-            asked = f" (“{escaped(each.gate.says)}”)" if each.gate.says else ""
-            said = f"**Gate {escaped(name)} failed**{flags}{asked}."
-            items.append(Markdown(f"{said} It {effect} and removes no arm."))
+            asked = f" The check was: “{escaped(each.gate.says)}”" if each.gate.says else ""
+            said = f"**Gate {escaped(name)} failed**{flags}."
+            items.append(Markdown(f"{said} It {effect} and removes no arm.{asked}"))
     return items
 
 
