@@ -10,9 +10,9 @@ compare: prespec.studies.curriculum_path.compare:compare
 config:
   pool: sotu
   stream: random_a
-  model: {type: autoencoder, width: 160, layers: 1, heads: 4, hidden: 160, code_size: 192, context: 64}
+  model: {type: autoencoder, width: 128, layers: 1, heads: 4, hidden: 128, code_size: 192, context: 64}
   noise: {delete: 0.1, mask: 0.1}
-  train: {batch: 24, lr: 2.5e-3, schedule: cosine, warmup: 0.02, final_lr: 0.1, evaluations: 10}
+  train: {batch: 24, lr: 2.5e-3, schedule: wsd, warmup: 0.02, decay: 0.35, final_lr: 0.1, evaluations: 10}
   anatomy:
     validation_lines: 500
     lengths: [8, 12, 16, 24, 32, 40, 48, 56, 62]
@@ -64,10 +64,18 @@ study_results:
    untrained_aligned_cosine]
 pair_results: [raw_cosine, aligned_cosine, chance_cosine, val_f1_gap, knee_tok_gap, surf_x_gap]
 
+gaps:
+  - {from: random_a, to: random_b, result: val_f1, prices: reshuffling}
+  - {from: random_a, to: short2long, result: val_f1, prices: rising length}
+  - {from: random_a, to: long2short, result: val_f1, prices: falling length}
+  - {from: random_a, to: common2rare, result: val_f1, prices: rising rarity}
+  - {from: long2short, to: interleaved, result: val_f1, prices: interleaving}
+  - {from: long2short, to: balanced_final, result: val_f1, prices: a balanced final phase}
+
 references:
   healthy: 0.5 # val_f1 and F1 at 8 tokens, as published
-  val_f1_low: 0.53 # the published window is 0.04 wide; this one is centred on the shuffled pilots
-  val_f1_high: 0.57
+  val_f1_low: 0.526 # the published window is 0.04 wide; this one is centred on the shuffled pilots
+  val_f1_high: 0.566
 
 gates:
   G3:
@@ -90,6 +98,7 @@ predictions:
     claim:
       - cv(orders.val_f1) <= 2 * study.seed_cv_val_f1
       - all(ref.val_f1_low <= orders.val_f1 <= ref.val_f1_high)
+      - min(orders.f1_short) > ref.healthy
   P2:
     p: 0.65
     origin: transcribed
@@ -168,7 +177,28 @@ predictions:
     claim: balanced_final.val_f1 >= mean(shuffles.val_f1) * (1 - 2 * study.seed_cv_val_f1)
 
 pilots:
-  - Shuffled arms only.
+  - >-
+    Twelve runs chose the settings, all on shuffled orders. No curriculum or remedy was trained with
+    this model beyond the smoke scale before freezing.
+  - >-
+    Five runs of 500 steps chose the model. A readout tied to small initial embeddings raised val_f1
+    from 0.22 to 0.30, and SwiGLU layers to 0.32.
+  - >-
+    Three runs chose the data. Repeated passes over lines of up to 40 or 48 tokens reached 0.63 and
+    0.58, and about one pass over lines of up to 64 reached 0.50. We kept the last, as published.
+  - >-
+    Three runs chose the size and the schedule. At width 160, the published cosine schedule reached
+    0.521, and a constant rate (2e-3) with a final decay 0.573. Width 128 with such a schedule
+    reached 0.544 in three quarters of the time, and was kept.
+  - >-
+    These settings gave 0.544 on random_a with seed 0, and 0.548 on another shuffle with seed 7,
+    which centres P1's window. Their wrong-z floors were 0.115 and 0.116, their knees 21.9 and 20.4,
+    their surfX 0.67 and 0.71, and their aligned cosine 0.65. The published length bins and G4
+    threshold needed no change.
+  - >-
+    Before this model existed, a pilot with a smaller one and no noise ran all five orders, and found
+    each length curriculum poor at the end it saw first. N1 to N6 were written knowing that and the
+    published table. That pilot had no checkpoints and no remedies.
 
 card:
   beside: published
@@ -190,6 +220,15 @@ card:
     length: Length (tokens)
     loss: Training loss (nats)
     val_loss: Validation loss (nats)
+    seed_cv_val_f1: CV of validation F1 over seeds
+    seed_cv_knee_tok: CV of the knee over seeds
+    seed_cv_surf_x: CV of surfX over seeds
+    seed_raw_cosine: Raw cosine between seeds
+    seed_aligned_cosine: Aligned cosine between seeds
+    untrained_aligned_cosine: Aligned cosine between untrained seeds
+    val_f1_gap: Gap in validation F1
+    knee_tok_gap: Gap in the knee
+    surf_x_gap: Gap in surfX
     wrong_z_f1: F1 from another sentence's z
     untrained_surf_x: surfX before training
     raw_cosine: Raw cosine
@@ -214,7 +253,7 @@ card:
       title: F1 by length
       note: >-
         The same long held-out sentences, cut to each length. Grey is what another sentence's z
-        scores, which rises with length because long sentences share common words.
+        scores, from the common words that any two sentences share.
       table: by_length
       x: length
       y: f1
@@ -287,7 +326,7 @@ card:
     - >-
       Order is confounded with the schedule. The last sentences are seen at the lowest learning
       rate, and a batch of long sentences holds more tokens than one of short sentences.
-    - surfX and roleXflip sum to 1 here, so they are one measurement.
+    - surfX and roleXflip sum to 1 here, so they are one measurement, and a noisy one in a small model.
     - The claims about operators read the two shuffles only.
     - A knee is relative to the arm's own peak, so a late knee on a collapsed arm is not more capacity.
     - >-
@@ -335,13 +374,21 @@ scales:
     pilots: []
     card: {headline: "A test of the machinery: these models are too small to learn, so the outcomes mean nothing."}
 
-  laptop: {}
+  laptop:
+    card:
+      headline: >-
+        Validation F1 runs from ${min(orders.val_f1) | .2f} to ${max(orders.val_f1) | .2f} over the
+        five orders, a spread of ${cv(orders.val_f1) / study.seed_cv_val_f1 | .0f} seed bands; for
+        the word-order code it is ${cv(orders.surf_x) / study.seed_cv_surf_x | .1f}. long2short
+        scores ${long2short.val_f1 | .2f}, or ${interleaved.val_f1 | .2f} when interleaved and
+        ${balanced_final.val_f1 | .2f} with a balanced final phase, against
+        ${mean(shuffles.val_f1) | .2f} for the shuffles.
 
   paper: # the source's code size, rate, schedule, batch, line length and line count
     config:
       pool: openwebtext
       model: {width: 256, layers: 4, heads: 4, hidden: 688, code_size: 256}
-      train: {batch: 512, lr: 5e-4, evaluations: 20}
+      train: {batch: 512, lr: 5e-4, schedule: cosine, evaluations: 20}
       anatomy: {validation_lines: 2000, bin_lines: 500, alignment_lines: 4096, checkpoints: 20}
     streams:
       random_a: &paper {subset: 19900000}
@@ -362,6 +409,7 @@ scales:
     results:
       [val_f1, knee_tok, f1_short, f1_long, chrf_long, surf_x, role_x_flip, z_norm,
        input_digest, target_digest, lines]
+    gaps: [] # each order against the first shuffle
     curves: []
     files: []
     study_results: [seed_cv_val_f1, seed_cv_knee_tok, seed_cv_surf_x, seed_aligned_cosine]

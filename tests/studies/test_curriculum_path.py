@@ -207,7 +207,7 @@ def test_the_published_figures_give_the_published_verdict_with_no_arm_dropped(tm
 
     lenient = workspace_in(tmp_path / "lenient").root
     file = lenient / f"registry/{NAME}/study.yaml"
-    file.write_text(file.read_text().replace("healthy: 0.5", "healthy: 0.0"))
+    file.write_text(file.read_text().replace("> ref.healthy and arm.f1_short > ref.healthy", "> 0"))
     prespec(lenient, "import", NAME, f"registry/{NAME}/published.csv", "--scale", "published")
     unflagged = json.loads(prespec(lenient, "score", NAME, "--scale", "published", "--json"))
     assert unflagged["gates"]["G4"] == "pass"
