@@ -113,7 +113,7 @@ def failed_gates(verdict: Verdict, arm: str = "") -> list[Markdown]:
     items = []
     for name, each in verdict.gates.items():
         if each.outcome == "fail" and (arm in ("", *each.flagged) or not each.flagged):
-            flags = f" for {names(each.flagged)}" if each.flagged else ""
+            flags = f" for {'this arm' if arm else names(each.flagged)}" if each.flagged else ""
             effect = f"voids {listed(each.gate.voids)}" if each.gate.voids else "voids nothing"
             asked = f" The check was: “{escaped(each.gate.says)}”" if each.gate.says else ""
             said = f"**Gate {escaped(name)} failed**{flags}."
