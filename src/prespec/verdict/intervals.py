@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from statistics import NormalDist, fmean, stdev, variance
 
 LEVEL = 0.95
@@ -33,6 +34,7 @@ def detectable_gap(sd: float, seeds: int) -> float | None:
     return reach * sd * math.sqrt(2 / seeds)
 
 
+@cache
 def t_quantile(probability: float, freedom: int) -> float:
     """For a probability of one half or more."""
     if freedom > 1000:
