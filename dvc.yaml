@@ -4,6 +4,8 @@ stages:
   pools:
     cmd: prespec stage pools
     always_changed: true
+    params:
+      - params.yaml:
     outs:
       - data/pools: {persist: true}
   streams:

@@ -3,6 +3,7 @@
 MLflow creates one neither atomically nor under a lock, and writes absolute paths into it.
 """
 
+import gc
 import os
 import sqlite3
 import time
@@ -60,7 +61,9 @@ def open_store(root: Path, say: Callable[[str], None]) -> "MlflowClient":
                 _repair(database, say)
             if not database.exists():
                 _create(database)
-    return MlflowClient(uri, registry_uri=os.environ.get("MLFLOW_REGISTRY_URI") or uri)
+    client = MlflowClient(uri, registry_uri=os.environ.get("MLFLOW_REGISTRY_URI") or uri)
+    gc.freeze()  # collections that walk MLflow's modules would take a quarter of each batch's time
+    return client
 
 
 def database_path(uri: str) -> Path | None:
