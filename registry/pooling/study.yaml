@@ -108,7 +108,9 @@ pilots:
     The source gives no decay, weight scale or penalty. A reference calculation chose them to match
     the published figures, so agreement on the fragile ones (adjacent, dispersion, rank,
     cross-context) is not independent evidence.
-  - This code was first run at the full size on seeds 100 to 109. No setting changed as a result.
+  - >-
+    This code was first run at the full size on seeds 100 to 109, and then on the planned seeds in a
+    scratch workspace and in its tests. No setting changed as a result.
 
 scales:
   smoke:
@@ -131,7 +133,8 @@ scales:
       alone and six positions span at most five dimensions. A probe for one pair of tokens survives
       new neighbours (${contextual.cross_context | .2f}). One probe for all pairs is at chance
       (${contextual.cross_pair | .2f}), as symmetry says it must be; naming each pair in a fixed
-      order lifts it only to ${contextual.cross_pair_sorted | .2f}.
+      order lifts it only to ${contextual.cross_pair_sorted | .2f}. The card of the
+      [contextual](contextual.md) arm sets the sweeps beside the published ones.
 
   encoder:
     title: What does a real encoder's mean keep of word order?
@@ -264,7 +267,7 @@ scales:
       sections:
         The published follow-up: >-
           The source reports these figures for SONAR, a larger encoder, without its protocol: static
-          dispersion 5e-7 (here ${static.dispersion | .0e}); within-bag AUC 0.997
+          dispersion 5e-7 (here ${static.dispersion}); within-bag AUC 0.997
           (${contextual.within_bag | .3f}) against cross-pair 0.52 (${contextual.cross_pair | .2f});
           about 23 components of 1,024 (${contextual.rank | .1f}); 0.85 for the reversal-odd part
           (${contextual.odd_part | .2f}) and 0.50 for the even part (${contextual.even_part | .2f});
@@ -275,6 +278,14 @@ scales:
         - The encoder is named, not hashed, so a new revision on the hub would change the results.
         - The cross-pair probe is at chance for any encoder, so it cannot show a missing order axis.
         - The rank grows with the number of orderings sampled; all 720 are used here.
+    interpretation: >-
+      A shuffle moves the pooled vector by ${contextual.dispersion | .2f} of its length, against
+      ${contextual.dispersion_by_layer[-2] | .2f} one layer earlier. The order is already readable
+      after the first block (${contextual.cross_context_by_layer[1] | .3f}, against
+      ${contextual.cross_context_by_layer[-1] | .3f} after the last), so E5 turns on a very small
+      difference. The role probe reads ${contextual.role_within | .2f} in its own construction, but
+      much of what it has learnt is which noun comes first: it falls to
+      ${contextual.role_flipped_order | .2f} where the nouns change places.
 
   published:
     source: 'Result note "097 pooling-symmetrization"'

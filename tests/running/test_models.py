@@ -5,12 +5,14 @@ import os
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import sysconfig
 import time
 import urllib.error
 import urllib.request
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -238,16 +240,26 @@ def test_a_version_cites_its_card_lock_and_run_and_a_rerun_adds_none(trained):
     assert version.tags["prespec.record"] == f"registry/tiny/default/{record.path}"
     assert json.loads((trained / version.tags["prespec.lock"]).read_text())["digest"] == record.lock
     description = client.get_registered_model(version.name).description
-    assert description.startswith("# ")
-    assert (trained / "cards/tiny/default/gpt.md").read_text().endswith(description)
-    required = (Path(version.source) / "requirements.txt").read_text().split()
-    assert {line.partition("==")[0] for line in required} - {"numpy"} == {
-        "mlflow",
-        "safetensors",
-        "tokenizers",
-        "torch",
-    }
+    card = (trained / "cards/tiny/default/gpt.md").read_text()
+    assert {line for line in card.splitlines() if line.startswith("#")} < {*description.split("\n")}
+    assert "](" in card and "](" not in description and "model-index" not in description
+    own = client.get_model_version_by_alias("tiny.default.own", "seed-0")
+    required = (Path(own.source) / "requirements.txt").read_text().split()
+    names = {line.partition("==")[0] for line in required}
+    assert names == {"mlflow", "safetensors", "tokenizers", "torch"}
     assert not any("+" in line for line in required)
+
+
+def test_a_store_that_limits_descriptions_gets_the_start_of_the_card(trained, workspace):
+    shutil.copy(trained / "mlflow.db", workspace)
+    with closing(sqlite3.connect("mlflow.db")) as database:
+        database.execute(
+            "CREATE TRIGGER varchar BEFORE UPDATE ON registered_models "
+            "WHEN length(NEW.description) > 5000 BEGIN SELECT raise(ABORT, 'too long'); END"
+        )
+    Path("cards/tiny/default/gpt.md").write_text("word " * 2000)
+    models.describe(store(workspace), Workspace(workspace), "tiny", "default")
+    assert len(store(workspace).get_registered_model("tiny.default.gpt").description) == 5000
 
 
 def test_without_prespec_mlflow_loads_each_kind_for_text_of_any_length(trained, without_prespec):

@@ -1,5 +1,6 @@
 """Counted models in the MLflow Model Registry: a name for each arm, a version for each seed."""
 
+import re
 import tempfile
 import warnings
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 from mlflow import MlflowClient, pyfunc
 from mlflow.entities import LoggedModelOutput
-from mlflow.entities.model_registry import ModelVersion
+from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
@@ -23,6 +24,9 @@ SCRIPT = Path(__file__).with_name("pyfunc.py")
 MODEL_FILES = {"config.json", "model.safetensors", "tokenizer.json"}
 VALIDATION = "validation.safetensors"
 SHORT_DESCRIPTION = 5000  # characters: all that a store other than SQLite keeps
+RELATIVE_LINK = re.compile(
+    r"(?<!\\)(?P<image>!)?\[(?P<words>(?:\\.|[^][\\])*)\]\((?!https?:)[^)]*\)"
+)
 
 TEXTS = Schema([ColSpec("string")])
 SIGNATURES = {
@@ -105,28 +109,27 @@ def register(
 
 def describe(client: MlflowClient, workspace: Workspace, study: str, scale: str) -> None:
     """Make each arm's card, as it stands in cards/, the description of its registered model."""
-    prefix = model_name(study, scale, "")
-    token = None
-    while True:
-        page = client.search_registered_models(f"name LIKE '{prefix}%'", page_token=token)
-        for model in page:
-            arm = model.name.removeprefix(prefix)
-            card = workspace.root / "cards" / study / scale / f"{arm}.md"
-            if card.is_file() and model.description != (text := _body(card)):
+    for card in sorted((workspace.root / "cards" / study / scale).glob("*.md")):
+        name = model_name(study, scale, card.stem)
+        for model in _named(client, name):
+            whole = card.relative_to(workspace.root).as_posix()
+            text = f"*With its figures and links, this card is `{whole}`.*\n\n{_standalone(card)}"
+            if model.description != text:
                 try:
-                    client.update_registered_model(model.name, text)
+                    client.update_registered_model(name, text)
                 except MlflowException:
-                    note = f"\n\nThe card goes on in cards/{study}/{scale}/{card.name}."
-                    short = text[: SHORT_DESCRIPTION - len(note)] + note
-                    client.update_registered_model(model.name, short)
-        if not (token := page.token):
-            return
+                    client.update_registered_model(name, text[:SHORT_DESCRIPTION])
 
 
-def _body(card: Path) -> str:
-    """Without the front matter, which only a model hub reads."""
+def _standalone(card: Path) -> str:
+    """Without the front matter, and without the links to files that MLflow cannot follow."""
     text = card.read_text(encoding="utf-8")
-    return text.partition("\n---\n")[2].lstrip() if text.startswith("---\n") else text
+    body = text.partition("\n---\n")[2].lstrip() if text.startswith("---\n") else text
+    return RELATIVE_LINK.sub(lambda link: "" if link["image"] else link["words"], body)
+
+
+def _named(client: MlflowClient, name: str) -> list[RegisteredModel]:
+    return client.search_registered_models(f'name = "{name}"')
 
 
 def _existing(client: MlflowClient, name: str, tags: dict[str, str]) -> ModelVersion | None:
@@ -164,7 +167,7 @@ def _add_version(
     client.log_model_artifacts(logged.model_id, str(saved))
     client.finalize_logged_model(logged.model_id, "READY")
     client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])
-    if not client.search_registered_models(f"name = '{name}'"):
+    if not _named(client, name):
         client.create_registered_model(name)
     whose = "the counted run" if tags["prespec.weights"] == "counted" else "a replication"
     return client.create_model_version(
