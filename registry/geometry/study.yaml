@@ -197,8 +197,8 @@ gaps:
 
 pilots:
   - >-
-    Only shuffled arms were piloted, and their silhouettes, dimensionalities and CKA were not read.
-    The predictions were written before any sequenced arm ran beyond the smoke scale.
+    The settings were chosen on shuffled arms only, without reading their silhouettes,
+    dimensionalities or CKA. The predictions were written before any sequenced arm had run.
   - >-
     Learning rate, on one seed. With 3,600 blocks, 3e-3 and 6e-3 gave perplexities of 185 and 224 in
     GPT, and 137 and 126 in Mamba. With 2,880 blocks, 1.5e-3 and 3e-3 gave 240 and 209 in GPT. Both
@@ -209,6 +209,9 @@ pilots:
     GPT's figure was seen.
   - >-
     The laptop words were picked from their counts in the corpus, before any training.
+  - >-
+    With the predictions and settings fixed, a rehearsal timed seed 0 of the laptop arms and of the
+    classics scale's shuffled GPT. Its results were seen, and no setting or probability changed.
 
 scales:
   smoke:
@@ -280,7 +283,7 @@ scales:
         dataset: classics
         data: >-
           Public-domain books from Project Gutenberg in six stages, without their licence text.
-          Whole sections are held out for validation.
+          Sections of every book are held out for validation.
 
   paper:
     config:
@@ -414,6 +417,15 @@ card:
     step: Step
     budget: Share of training
     train_loss: Training loss
+    parameters: Parameters
+    digest: Digest of the blocks read
+    stream_digest: Digest of the stream
+    unigram_ppl: Unigram perplexity
+    unigram_gap: Unigram gap
+    rarest_word: Occurrences of the rarest word
+    unread_words: Words never read
+    split_words: Words of several tokens
+    silhouette_chance_high: Highest silhouette by chance
     dimensionality: Effective dimensionality
     participation_ratio: Participation ratio
     participation_ratio_prefixed: After "the"
@@ -434,6 +446,10 @@ card:
     layers_below_similar: Layers with CKA below 0.90
     layers_foundational_higher: Layers with the higher foundational silhouette
     layers_silhouette_higher: Layers with the higher silhouette
+    prompt: Prompt
+    text: Continuation
+    word: Word
+    domain: Domain
     word_tokens: Tokens
     in_corpus: In the training text
     in_pass: In one pass
