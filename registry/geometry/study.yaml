@@ -648,7 +648,8 @@ card:
       title: What the models write
       note: >-
         The source's H4, that the sequenced model writes more coherent text, has no metric and is not
-        scored. These are the first seed's continuations, sampled once and not picked.
+        scored. These are the first seed's continuations, sampled once and not picked. All arms
+        use the same random draws, so their texts can begin alike.
       table: samples
       columns: [arm, prompt, text]
       rows: 2
