@@ -178,7 +178,8 @@ predictions:
 
 pilots:
   - >-
-    Twelve runs chose the settings, all on shuffled orders. No curriculum or remedy was trained with
+    Twelve runs, one of them repeated, chose the settings, all on shuffled orders.
+    No curriculum or remedy was trained with
     this model beyond the smoke scale before freezing.
   - >-
     Five runs of 500 steps chose the model. A readout tied to small initial embeddings raised val_f1

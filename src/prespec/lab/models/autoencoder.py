@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from prespec.lab.models.autoencoder_attention import Cache, Packing, compacted
-from prespec.lab.models.linear import product
+from prespec.lab.models.linear import Linear, product
 
 EMBEDDING_STD = 0.1
 
@@ -27,11 +27,11 @@ class Block(nn.Module):
         super().__init__()
         self.heads = heads
         self.attention_norm = nn.LayerNorm(width)
-        self.qkv = nn.Linear(width, 3 * width, bias=False)
-        self.attention_out = nn.Linear(width, width, bias=False)
+        self.qkv = Linear(width, 3 * width, bias=False)
+        self.attention_out = Linear(width, width, bias=False)
         self.mlp_norm = nn.LayerNorm(width)
-        self.up = nn.Linear(width, 2 * hidden, bias=False)
-        self.down = nn.Linear(hidden, width, bias=False)
+        self.up = Linear(width, 2 * hidden, bias=False)
+        self.down = Linear(hidden, width, bias=False)
 
     def forward(self, x: Tensor, attend: Attend, code: Tensor | None = None) -> Tensor:
         qkv = self.qkv(self.attention_norm(x)).unflatten(-1, (3, self.heads, -1))
@@ -68,9 +68,9 @@ class Autoencoder(nn.Module):
         self.position = nn.Embedding(context + 1, width)
         self.encoder = nn.ModuleList(Block(width, heads, hidden) for _ in range(layers))
         self.encoder_norm = nn.LayerNorm(width)
-        self.to_code = nn.Linear(width, code_size)
+        self.to_code = Linear(width, code_size)
         # Cross-attention to a single vector is a linear map of it: one for each decoder layer.
-        self.from_code = nn.Linear(code_size, layers * width)
+        self.from_code = Linear(code_size, layers * width)
         self.decoder = nn.ModuleList(Block(width, heads, hidden) for _ in range(layers))
         self.decoder_norm = nn.LayerNorm(width)
         nn.init.normal_(self.embedding.weight, std=EMBEDDING_STD)
