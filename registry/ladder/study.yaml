@@ -52,19 +52,19 @@ arms:
     parent: none
     model: {reverse_channel: false}
   attention-live:
-    about: Removes from `attention` the stops that keep gradients from earlier tokens.
+    about: Removes the gradient stops of attention, so that later tokens can teach earlier ones.
     parent: attention
     model: {gradients: live}
   attention_potential-live:
-    about: Removes from `attention_potential` the stops that keep gradients from earlier tokens.
+    about: Removes the gradient stops of attention_potential, so that later tokens can teach earlier ones.
     parent: attention_potential
     model: {gradients: live}
   none-live:
-    about: Removes from `none` the stops that keep gradients from earlier tokens.
+    about: Removes the gradient stops of none, so that later tokens can teach earlier ones.
     parent: none
     model: {gradients: live}
   none-norc-live:
-    about: Removes from `none-norc` the stops that keep gradients from earlier tokens.
+    about: Removes the gradient stops of none-norc, so that later tokens can teach earlier ones.
     parent: none-norc
     model: {gradients: live}
 
@@ -129,6 +129,8 @@ card:
     val_loss: Validation loss (nats)
     val_ppl: Validation perplexity
     tokens: Training tokens
+    steps: Optimiser steps
+    skipped_steps: Steps skipped for a non-finite gradient
     unigram_ppl: Unigram perplexity
     bigram_ppl: Bigram perplexity
     digest: Digest of the training blocks
@@ -193,9 +195,6 @@ card:
         overturns two of the published prices, conservativity and the register mechanism, and
         withdrew both.
     caveats:
-      - >-
-        Switching a mechanism off in a trained model measures how much that model leans on it, not
-        what it is worth. Only arms trained without a mechanism enter the ladder.
       - >-
         Every Fock arm reads its context through attention with a distance bias, so `none` is not
         free of attention.
@@ -307,8 +306,8 @@ scales:
         1.2e-2 for all Fock arms. Both searches were scored on the study's own validation blocks.
       - >-
         One run each of `attention` and `gpt2-matched` on 819,200 tokens, with seed 100, settled at
-        65.8 and 116.0. With the time of a few steps of every arm, they set the budget. No other Fock
-        arm was trained for more than 25 steps.
+        65.8 and 116.0. Every arm was also run for under 25 steps, to time it and to test the
+        wiring. The times set the budget, and no prediction was changed.
     card:
       headline: >-
         After ${attention.tokens | ,.0f} tokens the whole Fock model settles at a perplexity of
@@ -397,7 +396,7 @@ scales:
         As first published, conservativity cost
         ${attention_potential.ppl / attention.ppl - 1 | .1%} in perplexity and losing the registers
         ${none_norc.ppl / none.ppl - 1 | .1%}. With live gradients the conservative field beats the
-        non-conservative one, and losing the registers costs
+        detached non-conservative one, and losing the registers costs
         ${none_norc_live.ppl / none_live.ppl - 1 | .1%}.
       beside: ""
       columns: {audit: null}

@@ -42,13 +42,13 @@ class Stepper:
         cuda = ranks.device.type == "cuda"
         self._autocast = cuda and settings.mixed_precision
         learned = [p for p in model.parameters() if p.requires_grad]
+        decay = settings.weight_decay
         self.optimizer = torch.optim.AdamW(
             [
-                {"params": [p for p in learned if p.ndim >= 2]},
+                {"params": [p for p in learned if p.ndim >= 2], "weight_decay": decay},
                 {"params": [p for p in learned if p.ndim < 2], "weight_decay": 0.0},
             ],
             betas=settings.betas,
-            weight_decay=settings.weight_decay,
             fused=True,
         )
         groups = _clip_groups(model, learned, settings.clip)
@@ -58,9 +58,7 @@ class Stepper:
         if cuda and settings.compile:
             self._objective.compile()
         if ranks.count > 1:
-            self._objective = DistributedDataParallel(
-                self._objective, find_unused_parameters=True, broadcast_buffers=False
-            )
+            self._objective = DistributedDataParallel(self._objective, find_unused_parameters=True)
 
     def step(self, batches: Sequence[Batch], seeds: Sequence[int], lr: float) -> Outcome:
         """Descend the mean loss over every target of the step, however they are divided."""
