@@ -94,6 +94,17 @@ def test_the_comparison_runs_once_every_arm_counts_and_again_for_a_new_arm(tmp_p
     assert history(root).comparison().results["compared"] == 2
 
 
+def test_a_comparison_says_when_it_read_a_replication(tmp_path):
+    noisy = "(ctx.dir / 'time').write_text(str(time.time_ns()))"
+    root = toy_workspace(
+        tmp_path, compare="toy:compare", config={"lr": 0.01, "last": noisy}, factor=["lr"]
+    )
+    execute(root, "slow")
+    shutil.rmtree(root / "runs")
+    execute(root)
+    assert history(root).comparison().reason == "read the files of a replication of slow seed 0"
+
+
 def test_the_longest_runs_start_first(tmp_path):
     arms = {"short": {}, "long": {"first": "time.sleep(1.5)"}}
     root = toy_workspace(tmp_path, arms=arms, seeds=[0, 1])

@@ -153,12 +153,27 @@ def test_a_run_that_cannot_be_written_is_sealed_later_without_training_again(tmp
     assert roles(root) == [("slow", "counted"), ("large", "counted")]
 
 
+def at_once(root, commands):
+    with ExitStack() as stack:
+        launches = [stack.enter_context(started(root, *command.split())) for command in commands]
+        outputs = [finish(launch) for launch in launches]
+    assert not any("Warning" in output for output in outputs), outputs
+    return [(run[0], *run[2:]) for run in mlflow_runs(root / "mlflow.db")]
+
+
 def test_launches_at_once_in_a_fresh_workspace_run_each_arm_once(tmp_path):
     root = toy_workspace(tmp_path, seeds=[0, 1, 2])
-    with ExitStack() as stack:
-        launches = [stack.enter_context(started(root, "prespec", "run", "toy")) for _ in range(4)]
-        outputs = [finish(launch) for launch in launches]
-    assert not any("MLflow" in output for output in outputs), outputs
+    assert at_once(root, ["prespec run toy"] * 4) == [("toy", "FINISHED", STEPS)] * 6
     assert [role for _, role in roles(root)] == ["counted"] * 6
-    assert [run[2:] for run in mlflow_runs(root / "mlflow.db")] == [("FINISHED", STEPS)] * 6
     assert len(list(root.glob("registry/toy/default/locks/*"))) == 1
+
+
+def test_of_several_mlflow_runs_of_one_arm_one_counts_and_none_strays(root):
+    assert at_once(root, ["mlflow run . -P arm=slow"] * 3) == [("toy", "FINISHED", STEPS)] * 3
+    assert [role for _, role in roles(root)] == ["counted", "replication", "replication"]
+
+
+def test_a_warning_such_as_of_a_damaged_checkpoint_is_shown(tmp_path, capsys):
+    warns = "import warnings; warnings.warn('going back')"
+    execute(toy_workspace(tmp_path, arms={"slow": {"first": warns}}))
+    assert "It warned: going back" in capsys.readouterr().out

@@ -14,7 +14,7 @@ from prespec.running.attempt import Attempt
 from prespec.running.files import available
 from prespec.running.messages import ending, starting
 from prespec.running.planned import Run, why_run
-from prespec.running.progress import Display, clock, describe
+from prespec.running.progress import Display, Row, clock, describe
 from prespec.running.signals import Stop
 from prespec.running.slots import ATTEMPTS, settle, settle_killed, try_lock
 from prespec.running.tracking import Tracker
@@ -160,7 +160,7 @@ class Batch:
             self._seconds[study, record.subject] = record.seconds
 
     def _draw(self) -> None:
-        rows: dict[str, tuple[float | None, str]] = {}
+        rows = []
         seconds, lefts = dict(self._seconds), []
         for attempt in self._active:
             fraction, left, shown = attempt.progress()
@@ -168,21 +168,18 @@ class Batch:
                 seconds.setdefault(_arm(attempt.run), attempt.elapsed + left)
             expected = seconds.get(_arm(attempt.run), 0)
             lefts.append(max(0, expected - attempt.elapsed) if left is None else left)
-            notes = [
-                "" if fraction is None else f"{fraction:.0%}",
-                describe(shown),
-                f"{clock(attempt.elapsed)} so far" if left is None else f"{clock(left)} left",
-            ]
-            rows[attempt.run.label] = fraction, ", ".join(filter(None, notes))
+            note = f"{clock(attempt.elapsed)} so far" if left is None else f"{clock(left)} left"
+            note = note if fraction is None else f"{fraction:.0%}, {note}"
+            rows.append(Row(attempt.run.label, fraction, note, describe(shown)))
         done = len(self.sealed)
         total = done + len(self._active) + len(self._waiting)
         if total > 1:
-            note = f"{done} of {total} done"
+            note = f"{done} of {total}"
             if seconds:
                 arms = Counter(map(_arm, self._waiting))
                 work = sum(lefts) + sum(n * _expected(arm, seconds) for arm, n in arms.items())
                 note += f", about {clock(max([work / (len(lefts) or 1), *lefts]))} left"
-            rows = {"all runs": (done / total, note)} | rows
+            rows.append(Row("all runs", done / total, note))
         self.display.show(rows)
 
 

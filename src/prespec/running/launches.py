@@ -36,7 +36,7 @@ def adopt(client: "MlflowClient", run_id: str, experiment_id: str) -> bool:
     with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
         moved = connection.execute(
             "UPDATE runs SET experiment_id = ?, artifact_uri = ? "
-            "WHERE run_uuid = ? AND experiment_id IN (?, ?)",
+            "WHERE run_uuid = ? AND experiment_id IN (?, ?) AND lifecycle_stage = 'active'",
             [experiment_id, artifacts, run_id, DEFAULT_EXPERIMENT, experiment_id],
         ).rowcount
         if moved:  # they are shell-quoted, and empty where a default was meant

@@ -55,7 +55,7 @@ def write_metrics(root: Path, histories: Iterable[History]) -> None:
 
 def _curves(history: History) -> dict[str, list[tuple[str, int, float]]]:
     """The declared curves or, where none is declared, all of them."""
-    rows = defaultdict(list)
+    rows: dict[str, list[tuple[str, int, float]]] = defaultdict(list)
     for arm in history.plan.arms:
         values: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
         for record in history.runs(arm):

@@ -84,9 +84,15 @@ class MirroredRun:
         self._client.log_batch(self.id, params=entities, synchronous=True)
 
 
-def mirror(client: MlflowClient, workspace: Workspace, history: History, record: Record) -> bool:
+def mirror(
+    client: MlflowClient,
+    workspace: Workspace,
+    history: History,
+    record: Record,
+    launch: str | None = None,
+) -> bool:
     """Bring a sealed record's run up to date. Returns whether anything was lacking."""
-    mirrored = MirroredRun(client, workspace, history.plan, record)
+    mirrored = MirroredRun(client, workspace, history.plan, record, launch)
     is_new = RECORD_TAG not in mirrored.run.data.tags
     end = record.started.timestamp() + record.seconds
     if is_new:
@@ -129,7 +135,8 @@ def _experiment(client: MlflowClient, plan: Plan) -> str:
         "mlflow.note.content": plan.title,
         "mlflow.experimentKind": "custom_model_development",  # opens on runs, not on traces
     }
-    return client.create_experiment(plan.study, artifacts and str(artifacts / plan.study), tags)
+    location = str(artifacts / plan.study) if artifacts else None
+    return client.create_experiment(plan.study, location, tags)
 
 
 def _create(
@@ -140,7 +147,7 @@ def _create(
         "prespec.kind": record.kind,
         "prespec.lock": record.lock,
         "mlflow.source.type": "PROJECT",
-        "mlflow.source.name": f"registry/{plan.study}/study.yaml",
+        "mlflow.source.name": f"registry/{plan.study}",
     }
     if record.code and record.code.commit:
         tags["mlflow.source.git.commit"] = record.code.commit

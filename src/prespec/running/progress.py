@@ -1,15 +1,26 @@
 """What a user sees while runs train: live bars on a terminal, and plain lines anywhere else."""
 
 import time
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TextColumn
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
 
 LINE_INTERVAL_SECONDS = 15
+BAR_WIDTH = 14
+
+
+class Row(NamedTuple):
+    label: str
+    fraction: float | None  # done, where that is known
+    time: str
+    values: str = ""
 
 
 class _Console(Console):
@@ -18,43 +29,44 @@ class _Console(Console):
         self.quiet = True
 
 
-class Display(Progress):
+class Display:
+    """Bars are drawn only inside its context."""
+
     def __init__(self) -> None:
-        console = _Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-        super().__init__(
-            TextColumn("{task.description}", markup=False),
-            BarColumn(bar_width=20),
-            TextColumn("{task.fields[note]}", markup=False),
-            console=console,
-            transient=True,
-            refresh_per_second=2,
-            disable=not console.is_terminal,
-        )
-        self._bars: dict[Hashable, TaskID] = {}
+        self._console = _Console(markup=False, highlight=False, emoji=False)
+        self._live = Live(console=self._console, transient=True, auto_refresh=False)
         self._printed_at = time.monotonic()
 
-    def stop(self) -> None:
-        if not self.disable:  # rich would print an empty line
-            super().stop()
+    def __enter__(self) -> None:
+        if self._console.is_interactive:
+            self._live.start()
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(OSError):
+            self._live.stop()
 
     def say(self, text: str) -> None:
         with suppress(OSError):  # the terminal has gone
-            self.console.print(text)
+            self._console.print(text, soft_wrap=True)
 
-    def show(self, rows: Mapping[str, tuple[float | None, str]]) -> None:
-        """Draw one row for each label, from the fraction done, if known, and a note."""
-        if self.disable:
-            if time.monotonic() - self._printed_at >= LINE_INTERVAL_SECONDS:
-                self._printed_at = time.monotonic()
-                self.say("\n".join(f"  {label}: {note}" for label, (_, note) in rows.items()))
-            return
-        for gone in self._bars.keys() - rows.keys():
-            self.remove_task(self._bars.pop(gone))
-        for label, (fraction, note) in rows.items():
-            if label not in self._bars:
-                self._bars[label] = self.add_task(label, total=None, note=note)
-            total = None if fraction is None else 1
-            self.update(self._bars[label], total=total, completed=fraction or 0, note=note)
+    def show(self, rows: Sequence[Row]) -> None:
+        if self._live.is_started:
+            width = max((len(row.label) for row in rows), default=0)
+            with suppress(OSError):
+                self._live.update(Group(*(_bar(row, width) for row in rows)), refresh=True)
+        elif rows and time.monotonic() - self._printed_at >= LINE_INTERVAL_SECONDS:
+            self._printed_at = time.monotonic()
+            for row in rows:
+                self.say(f"  {row.label}: {', '.join(filter(None, [row.time, row.values]))}")
+
+
+def _bar(row: Row, width: int) -> RenderableType:
+    total = None if row.fraction is None else 1
+    line = Table.grid(padding=(0, 1))
+    bar = ProgressBar(total, row.fraction or 0, BAR_WIDTH)
+    line.add_row(Text(row.label.ljust(width)), bar, Text(row.time, no_wrap=True))
+    values = Text(f"  {row.values}", "dim", no_wrap=True, overflow="ellipsis")
+    return Group(line, values) if row.values else line
 
 
 def describe(values: Mapping[str, Any]) -> str:

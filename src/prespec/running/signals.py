@@ -37,7 +37,7 @@ class Stop:
 
     def _handle(self, number: int, _: object) -> None:
         is_first = not self.reason
-        self.reason = self.reason or f"stopped by {signal.Signals(number).name}"
+        self.reason = self.reason or f"interrupted by {signal.Signals(number).name}"
         self.interrupts += number == signal.SIGINT
         if (is_first and not self._deferred) or self.interrupts > 2:
             raise KeyboardInterrupt

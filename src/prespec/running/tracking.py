@@ -81,10 +81,12 @@ class Tracker:
 
     def follow(self, plan: Plan, draft: Record, journal: Path) -> None:
         self._live[draft.attempt] = plan, draft, journal
+        launch = None if self._first else self._launch  # whoever sends this attempt adopts it
         self._first = self._first or (plan, draft)
         with suppress(OSError):  # `prespec sync` needs no marker
-            (self._unsent / plan.study / plan.scale).mkdir(parents=True, exist_ok=True)
-            (self._unsent / plan.study / plan.scale / draft.attempt).touch()
+            marker = self._unsent / plan.study / plan.scale / draft.attempt
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.write_text(launch or "", encoding="utf-8")
         self._start()
 
     def unfollow(self, record: Record) -> None:
@@ -155,7 +157,7 @@ class Tracker:
         self._open.pop(record.attempt, None)
         marker = self._unsent.joinpath(*history.folder.parts[-2:], record.attempt)
         if marker.exists():  # or another launch has just sent it
-            mirror(client, self._workspace, history, record)
+            mirror(client, self._workspace, history, record, marker.read_text(encoding="utf-8"))
             marker.unlink()
 
     def _settle_launch(self, client: "MlflowClient", launch: str) -> None:
