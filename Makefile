@@ -10,7 +10,7 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet --constraint constraints.txt --editable ".[dev,bench]"
-	.venv/bin/prespec init > /dev/null
+	.venv/bin/prespec sync
 	touch $@
 
 run: install

@@ -19,16 +19,16 @@ stages:
     always_changed: true
     deps: [data/pools, data/streams]
     outs:
-      - runs: {persist: true}
+      - data/runs: {persist: true}
   cards:
     cmd: prespec stage cards
     always_changed: true
-    deps: [runs]
-    metrics: [metrics/results.json]
-    outs: [metrics/curves, metrics/curves.vl.json]
+    deps: [data/runs]
+    metrics: [data/metrics/results.json]
+    outs: [data/metrics/curves, data/metrics/curves.vl.json]
 
 plots:
-  - metrics/curves:
-      template: metrics/curves.vl.json
+  - data/metrics/curves:
+      template: data/metrics/curves.vl.json
       x: step
       y: value

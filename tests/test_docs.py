@@ -64,6 +64,9 @@ def test_init_in_a_repository_overwrites_nothing_and_its_studies_work(tmp_path, 
     mine = {name: f"# my {name}\n" for name in (".gitignore", "MLproject", "README.md")}
     for name, text in mine.items():
         (tmp_path / name).write_text(text)
+    (tmp_path / "data/metrics").mkdir(parents=True)
+    assert "data/metrics exists" in call(tmp_path, "prespec", "init", status=2, PATH=path)
+    (tmp_path / "data/metrics").rmdir()
     examples = [f"--example={study.parent.name}" for study in PROJECT.glob("registry/*/study.yaml")]
     assert "kept your MLproject" in call(tmp_path, "prespec", "init", *examples, PATH=path)
     assert {name: (tmp_path / name).read_text() for name in mine} == mine

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from prespec.lab.data.corpus import sources
 from prespec.lab.data.pool import build_pool
-from prespec.lab.data.recipe import pool_recipe
+from prespec.lab.data.recipe import PoolRecipe
 
 RECIPE = {"corpus": "sotu", "tokenizer": "openai-community/gpt2"}
 
@@ -38,7 +38,7 @@ def datasets_map():
     from transformers import PreTrainedTokenizerFast
 
     datasets.disable_progress_bars()
-    files = sources(pool_recipe(RECIPE), Path())
+    files = sources(PoolRecipe.parse(RECIPE), Path())
     texts = [text for file in files for text in file.path.read_text("utf-8").split("\n\n")]
     rows = datasets.Dataset.from_dict({"text": texts})
     tokenizer = PreTrainedTokenizerFast(tokenizer_file=local_tokenizer())

@@ -74,10 +74,10 @@ def test_a_counted_run_is_audited_from_its_files(tmp_path, monkeypatch):
     assert "LEAK:" in prespec("audit", "saved/leaky").output
     assert "no counted run" in prespec("audit", "saved/honest").output
     assert "Did you mean 'leaky'" in prespec("audit", "saved/leeky").output
-    (weights,) = tmp_path.glob("runs/**/model.safetensors")
+    (weights,) = tmp_path.glob("data/runs/**/model.safetensors")
     assert "LEAK:" in prespec("audit", weights.parent).output
     weights.write_bytes(b"damaged")
-    assert "are missing from runs" in prespec("audit", "saved/leaky").output
+    assert "are missing from data/runs" in prespec("audit", "saved/leaky").output
     assert "cannot load the model" in prespec("audit", weights.parent).output
 
 

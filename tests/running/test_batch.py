@@ -45,7 +45,7 @@ def test_changed_code_replicates_once_and_leaves_the_counted_files(tmp_path):
 def test_lost_files_come_back_with_an_identical_replication(tmp_path, damage):
     root = toy_workspace(tmp_path)
     execute(root, "slow")
-    damage(next(root.glob("runs/**/weights.txt")))
+    damage(next(root.glob("data/runs/**/weights.txt")))
     counted = history(root).counted("slow", 0)
     assert find_files(Workspace(root), history(root), counted) is None
     assert [match.outcome for match in execute(root, "slow").replications] == ["identical"]
@@ -100,7 +100,7 @@ def test_a_comparison_says_when_it_read_a_replication(tmp_path):
         tmp_path, compare="toy:compare", config={"lr": 0.01, "last": noisy}, factor=["lr"]
     )
     execute(root, "slow")
-    shutil.rmtree(root / "runs")
+    shutil.rmtree(root / "data/runs")
     execute(root)
     assert history(root).comparison().reason == "read the files of a replication of slow seed 0"
 

@@ -63,7 +63,7 @@ def test_both_commands_train_the_shipped_ladder_at_smoke_scale(tmp_path, empty_s
     changed = {line.split()[-1] for line in git(root, "status", "--porcelain").splitlines()}
     assert changed == {"cards/", "dvc.lock", "registry/ladder/smoke/"}
 
-    for lost in ("runs", "mlruns"):
+    for lost in ("data/runs", "mlruns"):
         shutil.rmtree(root / lost)
     (root / "mlflow.db").write_bytes(empty_store)
     call(root, "prespec", "sync")
@@ -89,7 +89,7 @@ def test_the_pipeline_survives_a_crash_and_a_second_clone_trains_nothing(tmp_pat
     assert "1 complete, 1 already done" in call(first, "dvc", "repro")
     assert "toy.fast.loss" in call(first, "dvc", "metrics", "show")
     plots = json.loads(call(first, "dvc", "plots", "show", "--json"))
-    assert '"arm": "fast"' in json.dumps(plots["data"]["metrics/curves/toy.loss.csv"])
+    assert '"arm": "fast"' in json.dumps(plots["data"]["data/metrics/curves/toy.loss.csv"])
 
     call(first, "dvc", "remote", "add", "-d", "shared", str(tmp_path / "remote"))
     call(first, "dvc", "push")

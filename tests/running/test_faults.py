@@ -148,7 +148,7 @@ def test_a_run_that_cannot_be_written_is_sealed_later_without_training_again(tmp
             execute(root, jobs=1)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert roles(root) == [("slow", "counted")] and not list(root.glob("runs/**/large/*/*"))
+    assert roles(root) == [("slow", "counted")] and not list(root.glob("data/runs/**/large/*/*"))
     assert not execute(root).sealed
     assert roles(root) == [("slow", "counted"), ("large", "counted")]
 

@@ -209,7 +209,7 @@ def test_edited_code_is_exported_as_the_run_had_it_or_else_flagged(workspace):
 
 
 def test_altered_weights_are_refused_and_a_replication_stands_in_under_its_own_name(workspace):
-    (weights,) = workspace.glob("runs/tiny/default/own/*/*/model.safetensors")
+    (weights,) = workspace.glob("data/runs/tiny/default/own/*/*/model.safetensors")
     counted = weights.read_bytes()
     weights.write_bytes(counted[:-1] + bytes([counted[-1] ^ 1]))
     result = export("tiny/own", "out")

@@ -64,7 +64,10 @@ def test_values_reach_the_program_as_text_and_a_silent_one_is_incomplete(tmp_pat
 
 @pytest.mark.parametrize(
     ("command", "cause"),
-    [(["python", "-c", "exit('no data')"], "status 1"), (["no-such-program"], "cannot start")],
+    [
+        (["python", "-c", "exit('no data')"], "status 1: no data"),
+        (["no-such-program"], "cannot start"),
+    ],
 )
 def test_a_program_that_fails_leaves_a_failed_attempt(tmp_path, command, cause):
     execute(script_study(tmp_path, command=command))
@@ -87,7 +90,7 @@ def test_what_scikit_learn_autologs_becomes_evidence(tmp_path):
     assert record.status == "complete", past.evidence(record).log
     assert 0.7 < record.results["held_out_accuracy"] <= record.results["training_score"]
     assert past.evidence(record).curves["late"] == [(0, 2.0), (1, None), (2, 0.5)]
-    assert record.results["late"] == 0.5
+    assert (record.results["late"], "twice" in record.results) == (0.25, False)
     assert list(record.code.files) == ["fit_sklearn"]
     assert {"scikit-learn", "mlflow"} <= set(record.libraries)
     assert execute(tmp_path).reused == 1

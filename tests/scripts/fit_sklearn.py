@@ -18,7 +18,10 @@ x, held_x, y, held_y = train_test_split(*load_wine(return_X_y=True), random_stat
 with mlflow.start_run():
     tree = DecisionTreeClassifier(max_depth=args.depth, random_state=args.seed).fit(x, y)
     mlflow.log_metric("held-out/accuracy", tree.score(held_x, held_y))
-    for step, value in [(2, 0.5), (0, 2.0), (1, float("inf"))]:
+    for step, value in [(0, 2.0), (1, float("inf")), (2, 0.5), (None, 0.25)]:
         mlflow.log_metric("late", value, step=step)
     with mlflow.start_run(nested=True):
         mlflow.log_metric("held-out/accuracy", -1)
+for value in (1, 77):
+    with mlflow.start_run():
+        mlflow.log_metric("twice", value)

@@ -16,7 +16,6 @@ from prespec.verdict.gaps import ablation_costs, gaps, ranking
 from prespec.verdict.replication import replications
 from prespec.verdict.scoring import score, superseded_verdicts
 
-
 STATUSES = st.sampled_from(["complete", "complete", "failed", "stopped"])
 
 
@@ -290,3 +289,48 @@ def test_removing_records_never_flips_an_outcome_or_improves_the_worst_case(tmp_
         for name, each in part.predictions.items():
             assert each.outcome in (whole.predictions[name].outcome, "unresolved")
         assert part.worst_case_brier >= whole.worst_case_brier
+
+
+def test_a_result_cannot_be_required_of_runs_that_count_without_it(registry):
+    registry.run("cold", 0)
+    registry.edit("[loss, tokens]", "[loss, tokens, error]")
+    with pytest.raises(BadInput, match="--supersede cold"):
+        registry.amend()
+    assert registry.amend(supersede=["cold"]).supersedes
+
+
+def test_a_renamed_study_takes_no_amendment(registry):
+    registry.freeze()
+    registry.file.parent.rename(registry.root / "registry/other")
+    assert "Move it back" in registry.cli("amend", "other", "--reason", "Renamed.").stderr
+
+
+def test_a_spreadsheet_study_has_cards_that_lead_with_the_bad_news(registry):
+    registry.edit("entry: warmup:run\n", "")
+    rows = "arm,loss,tokens,note\ncold,3,1,https://me:hunter22@example.org /home/me/x\nshort,3,1,\n"
+    for loss in (2, 4):
+        (registry.root / "table.csv").write_text(f"{rows}long,{loss},1,\n")
+        assert registry.cli("import", "warmup", "table.csv").exit_code == 0
+        if loss == 2:
+            registry.amend(supersede=["long"])
+    card = (registry.root / "cards/warmup/default/RESULT.md").read_text()
+    assert "P1 from true to false" in card.partition("## Arms")[0]
+    assert "cannot show that" in card
+    note = registry.history.counted("cold", 0).results["note"]
+    assert "hunter22" not in note and "/home" not in note
+
+
+def test_a_replication_that_differs_is_in_the_verdict(registry):
+    registry.run_all()
+    registry.run("cold", 0, 30.0)
+    registry.cli("cards")
+    assert (
+        "**Did not replicate:**" in (registry.root / "cards/warmup/default/RESULT.md").read_text()
+    )
+
+
+def test_a_misspelt_entry_is_not_frozen(registry):
+    (registry.root / "warmup.py").write_text("def runn(config, ctx): ...")
+    for command in ("check", "freeze", "run"):
+        assert "Did you mean 'runn'" in registry.cli(command, "warmup").stderr
+    assert not registry.folder.exists()

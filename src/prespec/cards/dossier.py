@@ -164,7 +164,8 @@ class Dossier:
             expected = not self.plan.source and (arm is None or result in arm.results)
             return Markdown(text.MISSING if expected or not reading.runs else NOT_GIVEN)
         so_far = [self.cite(f"seed {r.seed}: {self.shown(v, result)}", [r]) for r, v in known]
-        return text.stacked([*so_far[:3], "mean missing"])
+        is_text = isinstance(known[0][1], str)
+        return text.stacked([*so_far[:3], "" if is_text else "mean missing"])
 
     def prose(self, source: str, linked: bool = True) -> Markdown:
         """An author's Markdown with its figures filled in, each linked to its runs."""

@@ -14,14 +14,13 @@ def print_costs(workspace: Workspace, plan: Plan) -> None:
     select(plan)  # refuses a scale at which nothing runs
     device = workspace.params.device
     click.echo(f"\nTiming a few steps of each arm on {device}. --no-estimate skips this.")
-    found = []
+    found: list[Estimate] = []
     for each in estimates(workspace, plan):
         click.echo(f"  timed {each.arm} ({len(found) + 1} of {len(plan.arms)})")
         found.append(each)
     runs = [each for each in found for _ in plan.arms[each.arm].seeds]
-    total = Estimate(
-        f"all {len(runs)} runs", *(_sum(runs, n) for n in ("tokens", "seconds", "disk_bytes"))
-    )
+    tokens, seconds, disk_bytes = (_sum(runs, name) for name in ("tokens", "seconds", "disk_bytes"))
+    total = Estimate(f"all {len(runs)} runs", tokens, seconds, disk_bytes)
     print_table(["One run of", "Tokens", "Time", "Disk", "Note"], map(_row, [*found, total]))
     click.echo(
         f"Times are for one process on {device} with `threads: {plan.threads}`, without "

@@ -73,8 +73,8 @@ def find_model(
     found = available(workspace, history, counted)
     if not (found and found[0].model):
         raise PrespecError(
-            f"the files of {counted.label} are missing from runs/, or do not have their recorded "
-            f"hashes. Fetch them with `dvc pull`, or train them again with {again}."
+            f"the files of {counted.label} are missing from data/runs/, or do not have their "
+            f"recorded hashes. Fetch them with `dvc pull`, or train them again with {again}."
         )
     record, files = found
     if record is not counted:

@@ -17,6 +17,7 @@ from prespec.registry.formats import Record
 from prespec.registry.reported import Report
 from prespec.registry.rows import from_table
 from prespec.registry.tables import read_table
+from prespec.running.redaction import Redactor
 
 MOST_NOTES = 10
 
@@ -62,6 +63,10 @@ def import_(
         reports = from_table(plan, rows, str(file), source or plan.source or file.name)
     else:
         reports = _from_mlflow(workspace, plan, experiment or "", query, arm_key, seed_key)
+    redactor = Redactor(workspace.root)
+    for report in reports:
+        report.source = redactor.reason(report.source)
+        report.results = redactor.data(report.results, redactor.reason)
     if dry_run:
         print_table(["Arm", "Seed", "Results"], map(_as_read, reports))
         click.echo("Nothing was recorded.")
@@ -87,7 +92,6 @@ def _scale_named_by(file: Path | None, workspace: Workspace, study: str) -> str 
 
 def _from_mlflow(workspace: Workspace, plan: Plan, *choice: str) -> list[Report]:
     from prespec.running.harvest import harvest
-    from prespec.running.redaction import Redactor
     from prespec.running.store import open_store
 
     try:

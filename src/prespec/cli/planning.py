@@ -10,6 +10,7 @@ from prespec.plan.study import json_schema
 from prespec.plan.workspace import Workspace
 from prespec.registry import freezing
 from prespec.registry.history import load_history
+from prespec.running.closure import check_entry
 from prespec.verdict.intervals import LEVEL, POWER, detectable_gap
 from prespec.verdict.prose import check_prose, show
 from prespec.verdict.standing import standings
@@ -31,6 +32,7 @@ def check(study: str, estimate: bool | None, scale: str | None) -> None:
     written = workspace.study(study, scale)
     plan = written.plan
     check_prose(plan, written.interpretation)
+    _check_entries(workspace, plan)
     click.echo(f"{plan.title}\n{study} is valid at scale {plan.scale}.\n")
     print_table(
         ["Arm", "Parent", "Differences", "Seeds"],
@@ -71,6 +73,7 @@ def freeze(study: str, scale: str | None) -> None:
     """Build STUDY's data and write its lock."""
     workspace = Workspace.find()
     plan = workspace.study(study, scale).plan
+    _check_entries(workspace, plan)
     lock, is_new = freezing.freeze(workspace, plan, _data(workspace, plan))
     click.echo(
         f"{'Froze' if is_new else 'Already frozen:'} {study} at scale {plan.scale} as "
@@ -93,6 +96,7 @@ def amend(study: str, reason: str, supersede: tuple[str, ...], scale: str | None
     """Lock STUDY as its file now stands. Runs of an arm whose config changed are superseded."""
     workspace = Workspace.find()
     plan = workspace.study(study, scale).plan
+    _check_entries(workspace, plan)
     lock = freezing.amend(workspace, plan, reason, _data(workspace, plan), supersede)
     history = load_history(workspace, study, plan.scale)
     click.echo(f"Amended {study} at scale {plan.scale} as {lock.digest[:12]}.")
@@ -112,6 +116,12 @@ def amend(study: str, reason: str, supersede: tuple[str, ...], scale: str | None
 def schema() -> None:
     """Print the JSON Schema of a study file, for editors."""
     click.echo(json_schema(), nl=False)
+
+
+def _check_entries(workspace: Workspace, plan: Plan) -> None:
+    """A plan may be frozen before its module is written, but not with a misspelt function."""
+    for entry in filter(None, (plan.entry, plan.compare)):
+        check_entry(entry, [workspace.root])
 
 
 def _differences(plan: Plan, arm: str) -> str:

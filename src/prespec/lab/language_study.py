@@ -8,10 +8,11 @@ from prespec.context import Context
 from prespec.lab.models.fock.model import Fock
 from prespec.lab.models.gpt import GPT
 from prespec.lab.models.mamba.model import Mamba
+from prespec.lab.settings import Fraction, Settings
 from prespec.lab.training.language import LanguageTask
 from prespec.lab.training.loop import Probe, train
 from prespec.lab.training.saving import build_model, import_object, save_model
-from prespec.lab.training.settings import Fraction, Settings, TrainSettings
+from prespec.lab.training.settings import TrainSettings
 
 MODELS = {"fock": Fock, "gpt": GPT, "mamba": Mamba}
 

@@ -1,6 +1,7 @@
 """What a resolved plan must satisfy before it can be frozen."""
 
 import keyword
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -12,6 +13,11 @@ from prespec.plan.schema import MAX_RUNS, Plan
 from prespec.plan.source import Keys, Misplaced
 
 CARD_NAMES = ("prereg", "result", "readme")  # an arm's card is ARM.md, beside these
+SECRET_KEY = re.compile(
+    r"(^|[._-])(password|secret|(api|access|secret)[_-]?key|(access|api|auth|hf|hub)[_-]?token)$",
+    re.IGNORECASE,
+)
+URL_PASSWORD = re.compile(r"://[^/\s:@]+:[^/\s@]+@")
 
 
 def check_plan(plan: Plan) -> None:
@@ -22,6 +28,7 @@ def check_plan(plan: Plan) -> None:
     _check_names(plan)
     _check_factor(plan)
     _check_command(plan)
+    _check_publishable(plan)
     _check_references(plan)
     _check_claims(plan)
 
@@ -81,6 +88,26 @@ def _check_command(plan: Plan) -> None:
         if places_config(plan.command) and (lost := [key for key in needed if key not in named]):
             cause = f"it places config values itself, so it must also have {{{lost[0]}}}"
             raise Misplaced(("command",), cause)
+
+
+def _check_publishable(plan: Plan) -> None:
+    """A lock is committed and can never be edited, so a secret must not enter it."""
+    advice = "Locks and cards are published; have the code read it from the environment"
+    for name, arm in plan.arms.items():
+        for key, value in flatten(arm.config).items():
+            named = isinstance(value, str) and value and SECRET_KEY.search(key)
+            if named or URL_PASSWORD.search(str(value)):
+                place = ("arms", name) if key in changes(plan, name) else ("config",)
+                raise Misplaced((*place, *key.split(".")), f"this looks like a secret. {advice}")
+    if URL_PASSWORD.search(" ".join(plan.command or [])):
+        raise Misplaced(("command",), f"a URL here holds a password. {advice}")
+    for name, recipe in plan.pools.items():
+        if str(recipe.get("corpus")).startswith(("/", "~")):
+            raise Misplaced(
+                ("config", "pool"),
+                f"the corpus of pool {name} in params.yaml is an absolute path, which no other "
+                "machine could follow. Name a link in the workspace instead: ln -s PATH corpus",
+            )
 
 
 def _check_references(plan: Plan) -> None:

@@ -198,6 +198,10 @@ class Plan(Design):
         """Every planned run, as (arm, seed)."""
         return [(name, seed) for name, arm in self.arms.items() for seed in arm.seeds]
 
+    @property
+    def is_runnable(self) -> bool:
+        return not self.source and bool(self.entry or self.command)
+
     def members(self, group: str) -> list[str]:
         return list(self.arms) if group == "arms" else self.groups[group]
 

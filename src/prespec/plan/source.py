@@ -1,6 +1,7 @@
 """A YAML file that a person wrote, read within limits, with the line of every key."""
 
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -79,7 +80,11 @@ def read_source(path: Path, name: str) -> Source:
     yaml.Constructor = _Constructor
     yaml.max_depth = MAX_DEPTH + 2  # stops the parser's recursion; _walk names the limit
     try:
-        root = yaml.compose(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        if pasted := re.search(r"^ *([\w-]+:)?\xa0", text, re.MULTILINE):
+            line = text.count("\n", 0, pasted.end()) + 1
+            raise BadInput(f"{name}:{line}: a no-break space; type a plain space in its place")
+        root = yaml.compose(text)
         if not isinstance(root, MappingNode):
             raise BadInput(f"{name}:1: expected `key: value` lines")
         lines: dict[Keys, int] = {}
@@ -129,7 +134,8 @@ def _require_json(value: Any, keys: Keys) -> None:
     if isinstance(value, dict):
         for key, item in value.items():
             if not isinstance(key, str):
-                raise Misplaced((*keys, str(key)), "a key must be text; put it in quotes")
+                cause = "a key must be text. Start a name with a letter; quote any other key"
+                raise Misplaced((*keys, str(key)), cause)
             _require_json(item, (*keys, key))
     elif isinstance(value, list):
         for index, item in enumerate(value):

@@ -18,7 +18,7 @@ class Params(Frozen):
 
     model_config = ConfigDict(extra="ignore")
 
-    scale: Name = "laptop"
+    scale: str = "laptop"
     device: str = "cpu"
     jobs: PositiveInt | None = None  # as many as the cores allow
     slurm: dict[str, Any] = {}  # for submitit's SlurmExecutor

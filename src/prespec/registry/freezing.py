@@ -52,6 +52,7 @@ def amend(
         changed = [arm for arm in old.arms if old.recipe(arm) != plan.recipe(arm)]
         targets = [record for name in supersede for record in _named_runs(history, name)]
         targets += [record for arm in changed for record in history.runs(arm)]
+        _refuse_results_that_no_run_could_give(history, plan, targets)
         if not (targets or plan_changes(old, plan) or len(history.heads) > 1):
             raise BadInput(f"nothing to amend: {plan.study} is as it was frozen")
         # Another clone's run of the same slot must not step into a superseded run's place.
@@ -120,6 +121,21 @@ def _refuse_what_no_amendment_allows(old: Plan, new: Plan) -> None:
                 "is frozen with the old one. To run on other data, put the recipe back and add "
                 "a scale that names a new pool"
             )
+
+
+def _refuse_results_that_no_run_could_give(
+    history: History, plan: Plan, superseded: list[Record]
+) -> None:
+    """A counted run is never made again, so a result that it lacks would stay missing for good."""
+    for name, arm in history.plan.arms.items():
+        added = [result for result in plan.arms[name].results if result not in arm.results]
+        for run in history.runs(name):
+            lacking = [result for result in added if result not in run.results]
+            if lacking and run.status == "complete" and not plan.source and run not in superseded:
+                raise BadInput(
+                    f"{run.label} counts, and has no {lacking[0]}. To run it again for that, add "
+                    f"`--supersede {name}`, and likewise for the other arms that have run"
+                )
 
 
 def _named_runs(history: History, name: str) -> list[Record]:

@@ -158,6 +158,13 @@ def load_history(workspace: Workspace, study: str, scale: str) -> History:
     records = [store.read_sealed(Record, folder, path) for path in store.listing(folder, "runs")]
     locks = [store.read_sealed(Lock, folder, path) for path in store.listing(folder, "locks")]
     history = History(folder, locks, records)
+    if moved := next(
+        (k.plan for k in locks if (k.plan.study, k.plan.scale) != (study, scale)), None
+    ):
+        raise PrespecError(
+            f"registry/{study}/{scale} was frozen as registry/{moved.study}/{moved.scale}. Move it "
+            "back; to start a study under a new name, copy study.yaml alone"
+        )
     if orphan := next((r for r in records if r.lock not in history.position), None):
         raise PrespecError(f"{store.shown(folder, orphan.path)} cites no lock in the registry")
     return history

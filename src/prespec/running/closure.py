@@ -18,7 +18,7 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any
 
-from prespec.errors import BadInput
+from prespec.errors import BadInput, unknown
 
 MODULE = re.compile(r"[A-Za-z_][\w.]*")
 SCRIPT_SUFFIXES = (".sh", ".R", ".jl", ".js", ".yaml", ".yml", ".toml")
@@ -39,6 +39,7 @@ class Closure:
 
 def entry_closure(entry: str, config: Mapping[str, Any], roots: Sequence[Path]) -> Closure:
     """What `entry` imports, with the modules that config values name as `module:attribute`."""
+    check_entry(entry, roots)
     module = entry.partition(":")[0]
     closure = import_closure([module, *_named_modules(config)], roots)
     if module not in closure.files:
@@ -47,6 +48,16 @@ def entry_closure(entry: str, config: Mapping[str, Any], roots: Sequence[Path]) 
             f"Put {module.replace('.', '/')}.py in the workspace root, or install its package."
         )
     return closure
+
+
+def check_entry(entry: str, roots: Sequence[Path]) -> None:
+    """Refuse a function that its module plainly lacks, without importing the module."""
+    module, _, function = entry.partition(":")
+    file = _source(module, _places(module.partition(".")[0], roots))
+    source = file.read_bytes() if file else b"import *"
+    if not re.search(rb"\b%s\b|import \*|__getattr__" % function.encode(), source):
+        defined = (name.decode() for name in re.findall(rb"^def (\w+)", source, re.MULTILINE))
+        raise BadInput(f"entry {entry!r}: {unknown('function', function, defined)}")
 
 
 def command_closure(command: Sequence[str], roots: Sequence[Path]) -> Closure:

@@ -97,7 +97,7 @@ def _data(
     recipe, pool = plan.pools[arm.pool], root / POOLS / arm.pool
     stands_in = not pool.exists() and recipe["corpus"] != STAND_IN
     if stands_in:
-        tokenizer = {key: recipe[key] for key in ("tokenizer", "vocab_size") if key in recipe}
+        tokenizer = {key: recipe[key] for key in recipe if key in ("tokenizer", "vocab_size")}
         recipe, pool = {"corpus": STAND_IN, **tokenizer}, scratch / "pools" / arm.pool
     build_pool(recipe, pool, root)
     if arm.stream not in plan.streams:

@@ -1,4 +1,4 @@
-"""Sealed runs' files, in runs/STUDY/SCALE/ARM/seed-N/DIGEST/, which DVC versions.
+"""Sealed runs' files, in data/runs/STUDY/SCALE/ARM/seed-N/DIGEST/, which DVC versions.
 
 A folder is named by its contents. So a replication can never overwrite the counted run's files,
 and one that is bit-identical brings them back.
@@ -15,7 +15,7 @@ from prespec.plan.workspace import Workspace
 from prespec.registry.formats import File, Record
 from prespec.registry.history import History
 
-RUNS = "runs"
+RUNS = "data/runs"
 COMPARISON = "_compare"  # no arm's name starts with an underscore
 
 

@@ -89,16 +89,21 @@ def _report(client: "MlflowClient", plan: Plan, run: "Run", arm_key: str, seed_k
         keys = {name: name if name in metrics else logged.get(column_key(name)) for name in names}
         return {name: key for name, key in keys.items() if key}
 
-    curves = {}
-    for name, key in matching(plan.curves).items():
-        points = sorted(client.get_metric_history(info.run_id, key), key=lambda p: p.timestamp)
-        curves[name] = sorted({point.step: finite(point.value) for point in points}.items())
+    def points(key: str) -> list[tuple[int, float | None]]:
+        """In the order logged. MLflow's own "latest" is by step, and misses a closing summary."""
+        history = client.get_metric_history(info.run_id, key)
+        history.sort(key=lambda point: (point.timestamp, point.step))
+        return [(point.step, finite(point.value)) for point in history]
+
+    curves = {
+        name: sorted(dict(points(key)).items()) for name, key in matching(plan.curves).items()
+    }
     return Report(
         where=where,
         subject=arm,
         seed=plan.arms[arm].seeds[0] if seed is None else seed,
         source=f"MLflow run {info.run_id}",
-        results={n: finite(metrics[key]) for n, key in matching(plan.arms[arm].results).items()},
+        results={n: points(key)[-1][1] for n, key in matching(plan.arms[arm].results).items()},
         attempt=f"mlflow-{info.run_id}",
         started=datetime.fromtimestamp(info.start_time / 1000, UTC),
         seconds=((info.end_time or info.start_time) - info.start_time) / 1000,

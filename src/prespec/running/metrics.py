@@ -1,4 +1,4 @@
-"""Writes metrics/, which `dvc metrics show` and `dvc plots show` read, from the registry."""
+"""Writes data/metrics/, which `dvc metrics show` and `dvc plots show` read, from the registry."""
 
 import csv
 import json
@@ -12,7 +12,7 @@ from statistics import fmean
 from prespec.registry.history import History
 from prespec.verdict.values import read
 
-METRICS = "metrics"
+METRICS = "data/metrics"
 UNSAFE = re.compile(r"[^\w-]")  # in a file name
 MOST_POINTS = 500  # for each arm, in one plot
 

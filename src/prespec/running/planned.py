@@ -78,19 +78,15 @@ class Run:
         return history.counted(self.subject, self.seed)
 
 
-def is_runnable(plan: Plan) -> bool:
-    return not plan.source and bool(plan.entry or plan.command)
-
-
 def pipeline_plans(workspace: Workspace) -> list[Plan]:
     """The plans that `dvc repro` runs."""
     scales = {study: workspace.pipeline_scale(study) for study in workspace.studies()}
     plans = [workspace.study(study, scale).plan for study, scale in scales.items() if scale]
-    return list(filter(is_runnable, plans))
+    return [plan for plan in plans if plan.is_runnable]
 
 
 def select(plan: Plan, arm: str | None = None, seed: int | None = None) -> list[Slot]:
-    if not is_runnable(plan):
+    if not plan.is_runnable:
         raise BadInput(
             f"nothing runs in {plan.study} at scale {plan.scale}: "
             "its figures come from `prespec import`"

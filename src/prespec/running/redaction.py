@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -43,13 +43,13 @@ class Redactor:
             text = URL_QUERY.sub(rf"\1{MASK}", URL_USER.sub(MASK, text))
         return text
 
-    def data(self, value: Any) -> Any:
-        """Redact all the text in JSON-like data."""
+    def data(self, value: Any, redact: Callable[[str], str] | None = None) -> Any:
+        """Redact all the text in JSON-like data, by default with `text`."""
         if isinstance(value, Mapping):
-            return {key: self.data(item) for key, item in value.items()}
+            return {key: self.data(item, redact) for key, item in value.items()}
         if isinstance(value, list):
-            return [self.data(item) for item in value]
-        return self.text(value) if isinstance(value, str) else value
+            return [self.data(item, redact) for item in value]
+        return (redact or self.text)(value) if isinstance(value, str) else value
 
     def reason(self, text: str) -> str:
         """Text fit for a record: paths become relative to the workspace, or bare file names."""

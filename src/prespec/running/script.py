@@ -12,6 +12,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -46,11 +47,12 @@ def run_script(command: Sequence[str], config: dict[str, Any], ctx: Context) -> 
             with suppress(sqlite3.OperationalError):  # still being created, or busy
                 store.copy_metrics()
     if process.returncode:
-        raise PrespecError(f"{line[0]} ended with status {process.returncode}")
+        os._exit(process.returncode % 256)  # the supervisor reports it, with its last line
     if not store.path.exists():
-        print("prespec: nothing was logged to the store that MLFLOW_TRACKING_URI names.")
+        warnings.warn("it logged nothing to the store in MLFLOW_TRACKING_URI", stacklevel=1)
         return
     store.copy_metrics()
+    store.report_results()
     store.move_files()
 
 
@@ -64,26 +66,40 @@ class _Store:
         path.unlink(missing_ok=True)  # an earlier attempt's, whose points the journal has
         self.path, self.ctx = path, ctx
         self._last_row = 0
-        self._latest: dict[str, tuple[int, int]] = {}  # step and time, by result
+        self._owners: dict[str, str] = {}  # by metric, the MLflow run that logged it first
+        self._shared: set[str] = set()  # metrics that another run logged as well
+        self._stepped: set[str] = set()  # metrics that have had a step above 0
+        self._last: dict[str, float] = {}
 
     def copy_metrics(self) -> None:
-        """Every point joins a curve, and each metric's value at its last step is a result."""
         rows = self._select(
-            "SELECT rowid, key, step, timestamp, value, is_nan FROM metrics "
+            "SELECT rowid, run_uuid, key, step, value, is_nan FROM metrics "
             f"WHERE rowid > {self._last_row} AND run_uuid {OWN} ORDER BY rowid"
         )
         steps: dict[int, dict[str, float]] = defaultdict(dict)
-        results = {}
-        for self._last_row, key, step, time, value, is_nan in rows:  # noqa: B020
-            name = result_name(key)
+        for row, run, key, step, value, is_nan in rows:
+            self._last_row, name = row, result_name(key)
+            if self._owners.setdefault(name, run) != run:
+                self._shared.add(name)
+                continue
             # MLflow stores infinity as the largest float.
-            steps[step][name] = math.nan if is_nan or abs(value) >= sys.float_info.max else value
-            if (step, time) >= self._latest.get(name, (step, time)):
-                self._latest[name], results[name] = (step, time), steps[step][name]
+            self._last[name] = math.nan if is_nan or abs(value) >= sys.float_info.max else value
+            if step:
+                self._stepped.add(name)
+            if step or name not in self._stepped:  # else it is a summary, logged with no step
+                steps[step][name] = self._last[name]
         for step, values in steps.items():
             self.ctx.log(step, **values)
-        if results:
-            self.ctx.result(**results)
+
+    def report_results(self) -> None:
+        """Each metric's last value, unless it is unclear whose value that is."""
+        self.ctx.result(**{k: v for k, v in self._last.items() if k not in self._shared})
+        if self._shared:
+            warnings.warn(
+                f"two MLflow runs logged {', '.join(sorted(self._shared))}, so neither value is a "
+                "result. Rename one, or start the other run with nested=True",
+                stacklevel=1,
+            )
 
     def move_files(self) -> None:
         """Artefacts, logged models and parameters join the run's files."""

@@ -16,6 +16,8 @@ from prespec.running.bundle import model_code
 from prespec.running.files import RUNS, hash_files, keep_files, slot_path
 from prespec.running.redaction import Redactor
 
+UNASKED_SHOWN = 8
+
 
 def ended(draft: Record, status: str, reason: str, seconds: float) -> Record:
     return draft.model_copy(
@@ -74,6 +76,8 @@ def _gather(
             status, reasons = "diverged", [f"not finite: {', '.join(lost)}", *reasons]
         elif status == "complete" and fields["missing"]:
             status, reasons = "incomplete", [f"it lacks {', '.join(fields['missing'])}", *reasons]
+            if unasked := [name for name in fields["results"] if name not in declared]:
+                reasons.insert(1, f"it reported {', '.join(unasked[:UNASKED_SHOWN])}")
         slot = slot_path(plan.study, plan.scale, draft.subject, draft.seed)
         keep_files(folder / "files", fields["files"], workspace.root / RUNS / slot)
     fields |= {"status": status, "reason": redactor.reason("; ".join(filter(None, reasons)))}

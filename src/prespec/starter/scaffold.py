@@ -16,13 +16,12 @@ HERE = Path(__file__).parent
 # A wheel carries the project's own pipeline and study files; a checkout has them at its root.
 SHIPPED = HERE / "shipped" if (HERE / "shipped").is_dir() else HERE.parents[2]
 PIPELINE = ("MLproject", "dvc.yaml", "params.yaml", ".dvcignore", "registry/.gitattributes")
-IGNORED = """\
-__pycache__/
-.venv/
-.prespec/
-mlflow.db*
-mlruns/
-"""
+OUTPUTS = ("data/pools", "data/streams", "data/runs", "data/metrics")  # as in dvc.yaml
+IGNORED = "".join(
+    f"{pattern}\n"
+    for pattern in ("__pycache__/", ".venv/", ".prespec/", "mlflow.db*", "mlruns/", "*.partial")
+    + tuple(f"**/{folder}/" for folder in OUTPUTS)
+)
 WITHOUT = {
     "MLproject": "`mlflow run . -P arm=ARM` needs prespec's entry point in it",
     "dvc.yaml": "`dvc repro` needs prespec's stages in it",
@@ -35,6 +34,12 @@ def make_workspace(root: Path, examples: Iterable[str]) -> Iterator[str]:
     known = Workspace(SHIPPED).studies()
     if missing := [name for name in examples if name not in known]:
         raise BadInput(unknown("example", missing[0], known))
+    if not (root / "registry/study.schema.json").exists():
+        for folder in filter(lambda folder: (root / folder).exists(), OUTPUTS):
+            raise BadInput(
+                f"{folder} exists, and `dvc repro` would replace what is in it. "
+                "Move it, or make the workspace in a subfolder: `prespec init studies`"
+            )
     files = {name: (SHIPPED / name).read_bytes() for name in PIPELINE}
     files["registry/study.schema.json"] = json_schema().encode()
     for example in examples:
@@ -83,6 +88,7 @@ def _start_git(root: Path) -> Iterator[str]:
         file.seek(0)
         if IGNORED.encode() not in file.read():
             file.write(b"\n" + IGNORED.encode())
+            yield "kept your .gitignore; .git/info/exclude ignores prespec's outputs in this clone"
 
 
 def _start_dvc(root: Path) -> Iterator[str]:

@@ -12,10 +12,11 @@ from prespec.lab.data.multiset import Multiset
 from prespec.lab.models.fock.model import Fock
 from prespec.lab.models.gpt import GPT
 from prespec.lab.probes.audit import WINDOWS, Verdict, audit, worst
+from prespec.lab.settings import Fraction, Settings
 from prespec.lab.training.language import LanguageTask
 from prespec.lab.training.loop import Probe, train
 from prespec.lab.training.saving import build_model, save_model
-from prespec.lab.training.settings import Fraction, Settings, TrainSettings
+from prespec.lab.training.settings import TrainSettings
 
 MODELS = {"fock": Fock, "gpt": GPT}
 SETTLING_EVALUATIONS = 3

@@ -235,7 +235,7 @@ def test_another_kind_of_tokenizer_is_used_as_it_is_and_gains_an_end_token(root)
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"vocab": 300}, "pools.pool: vocab: unknown key 'vocab'. Did you mean 'vocab_size'"),
+        ({"vocab": 300}, "pools.pool: unknown key 'vocab'. Did you mean 'vocab_size'"),
         ({"vocab_size": 10}, "vocab_size: .* 257; found 10"),
         ({"validation": "5%"}, "validation: .*found '5%'"),
         ({"encoding": "klingon"}, "encoding: expected the name"),

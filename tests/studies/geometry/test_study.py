@@ -155,7 +155,7 @@ def test_compare_tells_a_new_order_from_a_new_seed_and_a_lead_from_a_head_start(
     [
         ({"concept": {}}, "Did you mean 'concepts'"),
         ({"concepts": {"moral": ["sea", "duty"]}}, "not 'sea' 2 times"),
-        ({"concepts": {"moral": ["duty"]}}, "config.concepts: list should have at least 2"),
+        ({"concepts": {"moral": ["duty"]}}, "config.concepts.moral: List should have at least 2"),
         ({"concepts": {"moral": ["duty", "zq" * 20]}}, "a block has 16"),
         ({"foundational": ["moral", "legal"]}, "from institutional, moral, physical"),
         ({"sparse": {"expansion": 0}}, "config.sparse.expansion"),

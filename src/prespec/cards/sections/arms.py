@@ -33,7 +33,9 @@ def arms_table(d: Dossier) -> Markdown:
 def kind_of(d: Dossier, arm: str) -> str:
     runs, planned = d.history.runs(arm), len(d.plan.arms[arm].seeds)
     if not runs:
-        return "not reported" if d.plan.source else "not run"
+        if any(record.subject == arm for record in d.history.records):
+            return "no attempt counts"
+        return "not run" if d.plan.is_runnable else "not reported"
     kinds = " and ".join(dict.fromkeys(run.kind for run in runs))
     if runs[0].seed is None:
         return kinds

@@ -25,7 +25,7 @@ from prespec.plan.schema import Forecast, Prediction
 from prespec.registry.formats import Lock
 from prespec.verdict.controls import controls
 from prespec.verdict.evaluate import Evaluation
-from prespec.verdict.scoring import CheckedGate, Verdict
+from prespec.verdict.scoring import CheckedGate, Verdict, superseded_verdicts
 
 
 def brier_sentence(verdict: Verdict, runs_are_missing: bool = False) -> Markdown:
@@ -80,6 +80,7 @@ def findings(d: Dossier) -> list[Markdown]:
         items.append(f"The predicted order is inverted at {listed(inverted)}.")
     if post_hoc := [name for name, each in verdict.predictions.items() if each.post_hoc]:
         items.append(f"**Post hoc,** and so not scored: {listed(post_hoc)}.")
+    items += _second_thoughts(d)
     roles = Counter({role: len(records) for role, records in d.roles.items()})
     events = [
         (len(history.locks) - 1, "amendment", "amendments"),
@@ -90,6 +91,23 @@ def findings(d: Dossier) -> list[Markdown]:
     if kept := [link(counted(n, w), f"#{to}") for n, w, to in events if n]:
         items.append(f"Also on record: {listed(kept)}.")
     return [Markdown(item) for item in items]
+
+
+def _second_thoughts(d: Dossier) -> Iterable[str]:
+    """Replications that disagree, outcomes that an amendment turned, and unproven timing."""
+    if apart := [each.repeat for each in d.replications if each.outcome == "different"]:
+        yield f"**Did not replicate:** {listed([d.cite(run.label, [run]) for run in apart])}."
+    now = {name: each.outcome for name, each in d.verdict.predictions.items()}
+    turned = {
+        f"{name} from {each.outcome} to {now[name]}": None
+        for earlier in superseded_verdicts(d.history).values()
+        for name, each in earlier.predictions.items()
+        if each.outcome != "unresolved" and now.get(name, each.outcome) != each.outcome
+    }
+    if turned:
+        yield f"**Superseding runs changed the verdict:** {listed(list(turned))}."
+    if not d.plan.source and any(run.kind == "reported" and not run.attempt for run in d.runs):
+        yield "Figures imported from a table cannot show that they came after the predictions."
 
 
 def _by_origin(verdict: Verdict, runs_are_missing: bool) -> list[str]:

@@ -15,7 +15,7 @@ import numpy as np
 
 from prespec.lab.data import corpus, folder
 from prespec.lab.data.lines import Lines
-from prespec.lab.data.recipe import pool_recipe
+from prespec.lab.data.recipe import PoolRecipe
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -25,7 +25,7 @@ SCAN_TOKENS = 1 << 24
 
 def build_pool(recipe: Mapping[str, Any], dest: Path, root: Path) -> folder.Manifest:
     """Build the pool unless it is current. Paths in the recipe are relative to `root`."""
-    parsed = pool_recipe(recipe, f"params.yaml: pools.{dest.name}")
+    parsed = PoolRecipe.parse(recipe, f"params.yaml: pools.{dest.name}")
     tokenizer_file = _local_tokenizer(parsed.tokenizer, root)
     inputs = {
         "recipe": {
@@ -42,11 +42,6 @@ def build_pool(recipe: Mapping[str, Any], dest: Path, root: Path) -> folder.Mani
         return write_pool(parsed, root, tokenizer_file, out)
 
     return folder.build(dest, "pool", inputs, write)
-
-
-def corpus_paths(recipe: Mapping[str, Any], root: Path) -> list[Path]:
-    """The user's own files that the pool is built from."""
-    return [source.path for source in corpus.own_files(pool_recipe(recipe), root)]
 
 
 def _local_tokenizer(name: str | None, root: Path) -> Path | None:

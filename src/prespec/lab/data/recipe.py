@@ -1,18 +1,17 @@
 """The recipes of pools and streams: every setting, with its default and its limits."""
 
 import codecs
-from collections.abc import Mapping
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from prespec.errors import BadInput, unknown
+from prespec.lab.settings import Settings
 
 BYTES_AND_END_TOKEN = 257
 
 
-class Recipe(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+class Recipe(Settings):
+    model_config = ConfigDict(strict=True)
 
 
 class PoolRecipe(Recipe):
@@ -77,29 +76,3 @@ class StreamRecipe(Phase):
     @property
     def schedule(self) -> list[Phase]:
         return self.phases or [self]
-
-
-def pool_recipe(fields: Mapping[str, Any], where: str = "pool recipe") -> PoolRecipe:
-    return _parse(PoolRecipe, fields, where)
-
-
-def stream_recipe(fields: Mapping[str, Any], where: str = "stream recipe") -> StreamRecipe:
-    return _parse(StreamRecipe, fields, where)
-
-
-R = TypeVar("R", bound=Recipe)
-
-
-def _parse(kind: type[R], fields: Mapping[str, Any], where: str) -> R:
-    try:
-        return kind.model_validate(dict(fields) if isinstance(fields, Mapping) else fields)
-    except ValidationError as error:
-        problems = []
-        for problem in error.errors():
-            place, message = problem["loc"], problem["msg"].removeprefix("Value error, ")
-            if problem["type"] == "extra_forbidden":
-                message = unknown("key", place[-1], (Phase if place[1:] else kind).model_fields)
-            elif place and problem["type"] != "missing":
-                message += f"; found {problem['input']!r}"
-            problems.append(": ".join(filter(None, [where, ".".join(map(str, place)), message])))
-        raise BadInput("\n".join(problems)) from None

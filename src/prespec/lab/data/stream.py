@@ -17,7 +17,7 @@ from prespec.lab.data.lines import Lines
 from prespec.lab.data.multiset import Multiset
 from prespec.lab.data.orders import ORDERS, Order
 from prespec.lab.data.pool import Pool, Split, mapped
-from prespec.lab.data.recipe import Phase, StreamRecipe, stream_recipe
+from prespec.lab.data.recipe import Phase, StreamRecipe
 
 INDEX = "<u4"
 MOST_ITEMS = 2**32 - 1
@@ -29,7 +29,7 @@ SplitName = Literal["train", "validation"]
 def build_stream(recipe: Mapping[str, Any], pool: Path, dest: Path, root: Path) -> folder.Manifest:
     """Build the stream unless it is current. A user's order is imported from `root`."""
     where = f"streams.{dest.name}"
-    parsed = stream_recipe(recipe, where)
+    parsed = StreamRecipe.parse(recipe, where)
     inputs = {
         "recipe": parsed.model_dump(mode="json"),
         "pool": folder.read_manifest(pool, "pool")["digest"],
@@ -118,7 +118,7 @@ class Stream:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.manifest = folder.read_manifest(path, "stream")
-        self.recipe = stream_recipe(self.manifest["recipe"])
+        self.recipe = StreamRecipe.parse(self.manifest["recipe"])
         contents = self.manifest["contents"]
         self.digest: str = self.manifest["digest"]
         self.block: int | None = contents["block"]

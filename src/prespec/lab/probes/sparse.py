@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from prespec.errors import BadInput
 from prespec.lab.models.linear import product, weight_gradient
-from prespec.lab.training.settings import Settings
+from prespec.lab.settings import Settings
 
 ALIVE_SHARE = 0.01  # a feature is alive if it is positive on more than this share of inputs
 

@@ -14,8 +14,8 @@ from prespec.lab.data.multiset import Multiset
 from prespec.lab.data.pool import Pool
 from prespec.lab.data.stream import Stream
 from prespec.lab.probes.reconstruction import BATCH_LINES, reconstruct
+from prespec.lab.settings import Settings
 from prespec.lab.training.cross_entropy import chunked_cross_entropy
-from prespec.lab.training.settings import Settings
 from prespec.lab.training.task import Batch
 
 Pairs = tuple[list[list[int]], list[list[int]]]  # inputs and targets

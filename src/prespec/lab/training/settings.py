@@ -1,43 +1,19 @@
 """The `train:` section of a study's config, and the learning-rate schedule that it defines."""
 
 import math
-from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import (
-    BaseModel,
-    ConfigDict,
     Field,
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
-    ValidationError,
 )
 
-from prespec.errors import BadInput, unknown
+from prespec.lab.settings import Fraction, Settings
 from prespec.lab.training.task import Task
 
-Fraction = Annotated[float, Field(ge=0, le=1)]
 Beta = Annotated[float, Field(ge=0, lt=1)]
-
-
-class Settings(BaseModel):
-    """A frozen section of a config, in which an unknown key is an error."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-    section: ClassVar[str] = "config"
-
-    @classmethod
-    def parse(cls, values: Mapping[str, Any]) -> Self:
-        try:
-            return cls.model_validate(values)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            key = problem["loc"][0] if problem["loc"] else ""
-            if problem["type"] == "extra_forbidden":
-                raise BadInput(f"{cls.section}: {unknown('key', key, cls.model_fields)}") from None
-            found = "" if problem["type"] == "missing" else f", found {problem['input']!r}"
-            raise BadInput(f"{cls.section}.{key}: {problem['msg'].lower()}{found}.") from None
 
 
 class TrainSettings(Settings):

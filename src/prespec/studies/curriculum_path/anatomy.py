@@ -22,7 +22,7 @@ from prespec.lab.probes.reconstruction import (
     reconstruct,
     token_f1,
 )
-from prespec.lab.training.settings import Settings
+from prespec.lab.settings import Settings
 
 
 class AnatomySettings(Settings):

@@ -9,10 +9,11 @@ from prespec.errors import BadInput
 from prespec.lab.data.pool import Pool
 from prespec.lab.data.stream import Stream
 from prespec.lab.models.autoencoder import Autoencoder
+from prespec.lab.settings import Settings
 from prespec.lab.training.denoising import DenoisingTask, Noise
 from prespec.lab.training.loop import Probe, Trained, train
 from prespec.lab.training.saving import build_model, save_model
-from prespec.lab.training.settings import Settings, TrainSettings
+from prespec.lab.training.settings import TrainSettings
 from prespec.studies.curriculum_path.anatomy import Anatomy, AnatomySettings
 
 MODELS = {"autoencoder": Autoencoder}

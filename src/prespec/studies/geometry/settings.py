@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, PositiveInt, StringConstraints, ValidationInfo, field_validator
 
-from prespec.lab.training.settings import Fraction, Settings
+from prespec.lab.settings import Fraction, Settings
 
 CONCEPTS = (
     "concepts.safetensors"  # states [checkpoints, layers, words, d] and val_loss [checkpoints]

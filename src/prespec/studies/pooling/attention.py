@@ -9,7 +9,8 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy.special import softmax
 
-from prespec.studies.pooling.measures import Encode, Settings
+from prespec.lab.settings import Settings
+from prespec.studies.pooling.measures import Encode
 
 
 class States(Settings):

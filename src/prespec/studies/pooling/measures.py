@@ -9,18 +9,15 @@ from dataclasses import dataclass
 from itertools import permutations
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from prespec.errors import BadInput
 from prespec.lab.probes.linear import probe_auc
+from prespec.lab.settings import Settings
 
 Encode = Callable[[np.ndarray], np.ndarray]  # lines [N, n] -> pooled vectors [N, d]
 FIT_SHARE = 0.7
 VARIANCE_KEPT = 0.9
-
-
-class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 class Protocol(Settings):

@@ -7,9 +7,10 @@ import numpy as np
 
 from prespec.context import Context
 from prespec.errors import BadInput
+from prespec.lab.settings import Settings
 from prespec.studies.pooling import measures
 from prespec.studies.pooling.hub import HubEncoder, Kind
-from prespec.studies.pooling.measures import Protocol, Sample, Settings
+from prespec.studies.pooling.measures import Protocol, Sample
 from prespec.studies.pooling.roles import Roles, role_transfer
 
 PoolLayers = Callable[[np.ndarray], np.ndarray]  # lines [N, n] -> [N, layers, d]
@@ -34,7 +35,7 @@ class Config(Settings):
 
 
 def run(config: dict[str, Any], ctx: Context) -> None:
-    plan = Config(**config)
+    plan = Config.parse(config)
     encoder = HubEncoder(plan.encoder.name, plan.states.type, ctx.device)
     noun_ids = _single_token_nouns(encoder, plan.encoder)
     sample = measures.draw_sample(len(noun_ids), plan.protocol, ctx.seed)

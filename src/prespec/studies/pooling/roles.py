@@ -13,7 +13,8 @@ import numpy as np
 from pydantic import Field, StringConstraints
 
 from prespec.lab.probes.linear import probe_auc
-from prespec.studies.pooling.measures import FIT_SHARE, Protocol, Settings
+from prespec.lab.settings import Settings
+from prespec.studies.pooling.measures import FIT_SHARE, Protocol
 
 Template = Annotated[
     str, StringConstraints(pattern=r"\{agent\}.*\{patient\}|\{patient\}.*\{agent\}")

@@ -3,9 +3,10 @@
 from typing import Any
 
 from prespec.context import Context
+from prespec.lab.settings import Settings
 from prespec.studies.pooling import measures
 from prespec.studies.pooling.attention import Encoder, States, build
-from prespec.studies.pooling.measures import Protocol, Sample, Settings
+from prespec.studies.pooling.measures import Protocol, Sample
 
 
 class Sweeps(Settings):
@@ -26,7 +27,7 @@ class Config(Settings):
 
 def run(config: dict[str, Any], ctx: Context) -> None:
     """Each sweep varies one setting of the arm, on the same weights and the same lines."""
-    plan = Config(**config)
+    plan = Config.parse(config)
     sample = measures.draw_sample(plan.encoder.vocabulary, plan.protocol, ctx.seed)
     encode = build(plan.encoder, plan.states, ctx.seed)
     ctx.result(**measures.measure(encode, sample, plan.protocol))
