@@ -22,7 +22,7 @@ from prespec.running.redaction import Redactor
 from prespec.running.worker import ENDING, JOB
 
 MOST_SECONDS = 120  # for an entry that is not on the shared trainer
-STAND_IN = "sotu"
+STAND_IN: dict[str, Any] = {"corpus": "sotu", "validation": 0.3}  # a paper scale holds out much
 
 
 @dataclass(frozen=True)
@@ -95,10 +95,10 @@ def _data(
     from prespec.lab.data.stream import Stream, build_stream
 
     recipe, pool = plan.pools[arm.pool], root / POOLS / arm.pool
-    stands_in = not pool.exists() and recipe["corpus"] != STAND_IN
+    stands_in = not pool.exists() and recipe.get("corpus") != STAND_IN["corpus"]
     if stands_in:
         tokenizer = {key: recipe[key] for key in recipe if key in ("tokenizer", "vocab_size")}
-        recipe, pool = {"corpus": STAND_IN, **tokenizer}, scratch / "pools" / arm.pool
+        recipe, pool = STAND_IN | tokenizer, scratch / "pools" / arm.pool
     build_pool(recipe, pool, root)
     if arm.stream not in plan.streams:
         return {"pool": pool}, not stands_in
