@@ -384,6 +384,28 @@ scales:
         scores ${long2short.val_f1 | .2f}, or ${interleaved.val_f1 | .2f} when interleaved and
         ${balanced_final.val_f1 | .2f} with a balanced final phase, against
         ${mean(shuffles.val_f1) | .2f} for the shuffles.
+    interpretation: >-
+      **What replicated.** All six published predictions come out as they did in the source, and G4
+      flags the same three curricula. Each length curriculum is poor at the end that it saw first:
+      short2long scores ${short2long.f1_short | .2f} on the shortest bin and long2short
+      ${long2short.f1_long | .2f} on the longest, where the shuffles score ${mean(shuffles.f1_short)
+      | .2f} and ${mean(shuffles.f1_long) | .2f}. The collapse is milder than the published one.
+
+
+      **What is new.** The checkpoints show both forgetting and never learning. long2short reached
+      ${max(long2short.f1_long_path) | .2f} on long sentences and short2long
+      ${max(short2long.f1_short_path) | .2f} on short ones before losing ground, but neither ever
+      matched the shuffles there. A balanced final phase wins back ${(balanced_final.val_f1 -
+      long2short.val_f1) / (mean(shuffles.val_f1) - long2short.val_f1) | .0%} of what long2short
+      loses, more than we predicted. Interleaving wins back ${(interleaved.val_f1 -
+      long2short.val_f1) / (mean(shuffles.val_f1) - long2short.val_f1) | .0%}; its last cycle still
+      ends on short sentences. Both suggest that what is read last decides the result.
+
+
+      **What this size cannot tell.** Whether the word-order code is really stable. P3 holds because
+      surfX varies as much over three seeds (CV ${study.seed_cv_surf_x | .3f}) as over the orders
+      (${cv(orders.surf_x) | .3f}), which is weak evidence. The remedies have one seed each and were
+      tried on long2short only.
 
   paper: # the source's code size, rate, schedule, batch, line length and line count
     config:

@@ -241,7 +241,30 @@ scales:
     card:
       limits: [This scale only shows that the code runs. The models learn almost nothing.]
 
-  laptop: {}
+  laptop:
+    interpretation: >-
+      **What replicated.** Reading in order gives the worse model, by ${gpt_sequenced.val_loss -
+      gpt_shuffled.val_loss | .2f} nats in GPT and ${mamba_sequenced.val_loss -
+      mamba_shuffled.val_loss | .2f} in Mamba, and turning to shuffled text repairs more than going
+      on in order. H1 holds, but its control empties it: the two orders have a CKA of
+      ${pair(gpt_sequenced, gpt_shuffled).mean_cka | .2f}, and two seeds of one order
+      ${pair(gpt_sequenced, gpt_shuffled).mean_cka_two_seeds | .2f}, which would pass the same test.
+      H2 holds by ${mean(gpt_sequenced.foundational - gpt_shuffled.foundational) | .3f}, with no
+      test against noise.
+
+
+      **What did not.** The sequenced GPT does not end with the higher three-domain silhouette,
+      though it leads at equal validation loss. Mamba groups the domains above chance under both
+      orders. Its last layer has fewer dimensions when sequenced
+      (${mamba_sequenced.final_dimensionality | .1f}) than when shuffled
+      (${mamba_shuffled.final_dimensionality | .1f}), the reverse of the published result. Nearly
+      all autoencoder features are alive in both architectures, so that count tells
+      nothing apart.
+
+
+      **What this size cannot tell.** The gap in mean silhouette between the orders is within seed
+      noise. The models never reach the memorising that marks the published shuffled arms, and eras
+      of speeches are only a stand-in for a curriculum.
 
   classics:
     config:
@@ -284,6 +307,23 @@ scales:
         data: >-
           Public-domain books from Project Gutenberg in six stages, without their licence text.
           Sections of every book are held out for validation.
+    interpretation: >-
+      **What replicated.** In both architectures the sequenced arm has the smaller gap and the worse
+      validation loss, as in the published GPT. H1 holds, at a CKA of ${pair(gpt_sequenced,
+      gpt_shuffled).mean_cka | .2f}, but two seeds of one order would pass it too, at
+      ${pair(gpt_sequenced, gpt_shuffled).mean_cka_two_seeds | .2f}. Mamba groups the domains no
+      better than chance.
+
+
+      **What did not.** H2 and H3: the sequenced GPT leads at only half the layers, and its mean
+      silhouette is ${gpt_sequenced.mean_silhouette | .3f} against ${gpt_shuffled.mean_silhouette |
+      .3f}. The last layer has fewer dimensions when sequenced in both models, where the source has
+      the shuffled Mamba collapse.
+
+
+      **What this size cannot tell.** Much about concepts. The models never read
+      ${gpt_shuffled.unread_words | .0f} of the 54 words, and GPT does not group them either, so
+      Mamba's failure to do so says nothing of its architecture.
 
   paper:
     config:

@@ -333,6 +333,27 @@ scales:
           State of the Union addresses (public domain, from the American Presidency Project), without
           stage directions or duplicate sentences, split by speech. The tokenizer is a BPE trained on
           the training split.
+    interpretation: >-
+      **What replicated.** The author's later finding: the gradient convention matters more than any
+      mechanism. Live gradients lower perplexity in all four Fock arms, by ${mean(detached.ppl) -
+      mean(live.ppl) | .1f} on average, and no interval comes near zero. Only with them does a Fock
+      arm beat the bigram floor of ${mean(arms.bigram_ppl) | .1f}. The published inversion returns
+      too, faintly: the conservative field is ${attention_potential.ppl - none.ppl | .2f} worse than
+      no field.
+
+
+      **What did not.** The published prices. Conservativity costs ${attention_potential.ppl /
+      attention.ppl - 1 | .1%} here, and its sign turns with live gradients. Neither the exchange
+      field nor the registers buy anything that three seeds can see, and the arm with neither has
+      the lowest mean under both conventions. Switching the exchange field off in a trained model
+      still costs perplexity, although training without it does not.
+
+
+      **What this size cannot tell.** Whether those mechanisms pay on a long budget: a model near
+      the bigram floor has little use for distant context. Nor does the ladder rank the
+      architectures. GPT-2 settles at ${gpt2_matched.ppl | .0f}, far above the floor, with about
+      half the parameters and a readout that starts from nothing, so its gap measures how fast each
+      model starts.
 
   smoke:
     config:
