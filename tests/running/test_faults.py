@@ -177,3 +177,12 @@ def test_a_warning_such_as_of_a_damaged_checkpoint_is_shown(tmp_path, capsys):
     warns = "import warnings; warnings.warn('going back')"
     execute(toy_workspace(tmp_path, arms={"slow": {"first": warns}}))
     assert "It warned: going back" in capsys.readouterr().out
+
+
+def test_the_sigterm_that_follows_a_ctrl_c_may_come_late(tmp_path):
+    script = (
+        "import signal; from prespec.running.signals import Stop\n"
+        "with Stop() as stop: stop.defer(); signal.raise_signal(signal.SIGINT)\n"
+        "signal.raise_signal(signal.SIGTERM); print('still here')"
+    )
+    assert "still here" in call(tmp_path, "python", "-c", script)

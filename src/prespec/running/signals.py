@@ -29,6 +29,8 @@ class Stop:
 
     def __exit__(self, *_: object) -> None:
         self._parent = None
+        if self.reason:  # a SIGTERM may still be on its way, and the cards are not written yet
+            del self._handlers[signal.SIGTERM]
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
 
