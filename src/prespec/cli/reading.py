@@ -146,7 +146,7 @@ def _status(workspace: Workspace, study: str, scale: str) -> list[str]:
     if not history.locks:
         return [study, scale, f"0 of {len(plan.slots)}", "not frozen"]
     slots = history.plan.slots
-    missing = [f"{arm} seed {seed}" for arm, seed in slots if not history.counted(arm, seed)]
+    missing = [f"{arm} seed {seed}" for arm, seed in history.unrun]
     done = f"{len(slots) - len(missing)} of {len(slots)}"
     if history.plan.compare and not history.plan.source and not history.comparison():
         missing.append("the comparison")

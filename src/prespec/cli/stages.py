@@ -46,7 +46,7 @@ def _cards(workspace: Workspace, scales: list[tuple[str, str]]) -> None:
 
 def _missing(history: History) -> list[str]:
     plan = history.plan
-    labels = [f"{arm} seed {seed}" for arm, seed in plan.slots if not history.counted(arm, seed)]
+    labels = [f"{arm} seed {seed}" for arm, seed in history.unrun]
     if plan.compare and not labels and not history.comparison():
         labels = ["comparison"]
     return [f"{plan.study}/{label}" for label in labels]

@@ -56,6 +56,11 @@ class History:
             return min(own, whole_arm, key=lambda record: (record.started, record.id))
         return own or whole_arm
 
+    @property
+    def unrun(self) -> list[tuple[str, int]]:
+        """The planned arms and seeds that have no counted run."""
+        return [slot for slot in self.plan.slots if not self.counted(*slot)]
+
     def runs(self, arm: str) -> list[Record]:
         """An arm's counted runs, in the order of its planned seeds."""
         found = (self.counted(arm, seed) for seed in self.plan.arms[arm].seeds)
