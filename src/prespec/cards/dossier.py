@@ -69,7 +69,7 @@ class Dossier:
 
     @cached_property
     def unrun(self) -> list[tuple[str, int]]:
-        return [slot for slot in self.plan.slots if self.history.counted(*slot) is None]
+        return self.history.unrun
 
     @cached_property
     def headline(self) -> Markdown:
