@@ -11,6 +11,7 @@ from safetensors.torch import save_file
 from torch import nn
 
 from prespec.context import JOURNAL, Context, Journal
+from prespec.lab.models.halves import in_halves
 from prespec.lab.training.cross_entropy import chunked_cross_entropy
 from prespec.lab.training.loop import Probe, train
 from prespec.lab.training.settings import TrainSettings
@@ -20,6 +21,8 @@ VOCAB = 11
 
 
 class Toy(nn.Module):
+    independent_rows = True
+
     def __init__(self, noise=0.0):
         super().__init__()
         torch.manual_seed(0)
@@ -58,7 +61,7 @@ class Counting:
         return Batch(data, len(data[1]), {"digest": digest})
 
     def loss(self, model, data):
-        features = model(data[0])
+        (features,) = in_halves(lambda tokens: (model(tokens),), data[0])
         nats = chunked_cross_entropy(features, model.readout.weight, model.readout.bias, data[1])
         return nats, 0.1 * features.square().mean()
 

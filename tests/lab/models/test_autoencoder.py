@@ -97,13 +97,13 @@ def test_a_limit_cuts_its_own_line_and_no_other():
     assert model.decode(z, limits) == cut
 
 
-def test_linear_layers_see_real_tokens_only():
+def test_linear_layers_see_the_real_tokens_rounded_up_to_one_of_a_few_shapes():
     model, rows = small_model(), []
     for block in (*model.encoder, *model.decoder):
         block.up.register_forward_hook(lambda _, inputs, __: rows.append(len(inputs[0])))
-    lines = [[1], [2] * CONTEXT, [3, 4]]
+    lines = [[1]] * 22 + [[2] * CONTEXT]
     reconstruction_nats(model, lines, lines)
-    assert rows == [12, 12, 15, 15]  # the decoder also reads each line's opening
+    assert rows == [32, 32, 64, 64]  # 31 tokens, and in the decoder 23 openings too
 
 
 @pytest.mark.parametrize("lines", [[], [[]], [[1], [0] * (CONTEXT + 1)]])

@@ -73,7 +73,7 @@ def test_registers_that_fall_inactive_match_the_oracle(dtype):
     with torch.no_grad():
         model.creation.log_scale.fill_(-5)  # even matches, so that the peak is about 1 / t
         model.destruction[0].out_bias.fill_(9)
-        active = model._simulate(x, with_bank=True)[1][1].active
+        active = model._simulate(x, model._noise(x), with_bank=True)[1][1].active
     assert active[:, 0].all() and not active[:, -1].any()
     assert_matches_oracle(model, x)
 

@@ -50,17 +50,18 @@ def test_the_wells_force_is_minus_the_gradient_of_their_potential():
 
 def test_the_pair_force_less_the_routers_part_is_minus_the_gradient_of_its_potential():
     model, h = stirred().eval(), states()
-    route, oracle = model.router(h, h), Oracle(model)
+    calm = model.router.noise(1, *h.shape[:2])[:, 0]
+    route, oracle = model.router(h, h, calm), Oracle(model)
 
-    def held(h, sources):
+    def held(h, sources, noise):
         return route._replace(slope=torch.zeros_like(route.slope))
 
     held.pull_back = model.router.pull_back
     fixed = route.source, filled(h, route.source.shape[-1])
     expected = minus_gradient(lambda x: oracle.pair_potential(x, h, 0, fixed), h)
-    torch.testing.assert_close(model.pairs(h, h, held, 0), expected)
-    assert asymmetry(lambda x: model.pairs(x, h, held, 0), h) < 1e-12
-    whole = model.pairs(h, h, model.router, 0)
+    torch.testing.assert_close(model.pairs(h, h, held, calm, 0), expected)
+    assert asymmetry(lambda x: model.pairs(x, h, held, calm, 0), h) < 1e-12
+    whole = model.pairs(h, h, model.router, calm, 0)
     assert not torch.allclose(whole, expected)
     assert not whole[:, 0].any()
 

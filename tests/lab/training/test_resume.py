@@ -81,7 +81,11 @@ def test_a_run_killed_outright_resumes_bit_for_bit(tmp_path):
     assert_identical(run(tmp_path / "a", **SCRIPT_SETTINGS), run(tmp_path / "b", **SCRIPT_SETTINGS))
 
 
-def test_two_ranks_killed_and_resumed_match_one_process(tmp_path):
+@pytest.mark.parametrize("threads", "12")
+def test_two_ranks_killed_and_resumed_match_one_process(tmp_path, monkeypatch, threads):
+    for library in ("OMP", "MKL"):
+        monkeypatch.setenv(f"{library}_NUM_THREADS", threads)
+
     def torchrun(kill_at):
         launcher = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
         script = [toy_training.__file__, tmp_path / "two", kill_at]

@@ -1,8 +1,8 @@
 """A Transformer sentence autoencoder whose bottleneck is one mean-pooled vector, z.
 
-Shapes: B lines, N real tokens in all, D width, Z code size, H heads, K = D / H, V vocabulary.
-Lines lie end to end in [N, D], so no linear layer sees padding. The model adds two ids to the
-tokenizer's: `boundary` opens and closes a line in the decoder, and `mask` hides an input token.
+Shapes: B lines, N tokens in all, D width, Z code size, H heads, K = D / H, V vocabulary.
+Lines lie end to end in [N, D], so no line is padded to another's length. The model adds two ids to
+the tokenizer's: `boundary` opens and closes a line in the decoder, and `mask` hides a token.
 """
 
 from collections.abc import Callable, Sequence
@@ -44,6 +44,8 @@ class Block(nn.Module):
 
 class Autoencoder(nn.Module):
     """`encode` turns lines of token ids into codes, and `decode` turns codes back into lines."""
+
+    independent_rows = True
 
     def __init__(
         self,
@@ -92,7 +94,8 @@ class Autoencoder(nn.Module):
         x = self._embed(packing.tokens, packing.position)
         for block, code in zip(self.decoder, self._conditioning(z), strict=True):
             x = block(x, partial(packing.attend, causal=True), code.index_select(0, packing.line))
-        return self.decoder_norm(x), packing.tokens.roll(-1)  # the next opening closes a line
+        expected = packing.real(packing.tokens).roll(-1)  # the next opening closes a line
+        return self.decoder_norm(packing.real(x)), expected
 
     def readout_weights(self) -> tuple[Tensor, None]:
         """The weight [V + 1, D] that turns states into logits, and no bias."""

@@ -1,6 +1,6 @@
 """Attention over lines that lie end to end, and over a key-value cache.
 
-Shapes: B lines, N real tokens in all, H heads of size K, D = H * K.
+Shapes: B lines, N tokens in all, with the filler, H heads of size K, D = H * K.
 """
 
 from collections.abc import Sequence
@@ -11,11 +11,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from prespec.lab.models.linear import filler_rows
+
 LENGTH_GROUPS = 4
 
 
 class Packing:
-    """A batch of lines, laid end to end in the order given.
+    """A batch of lines, laid end to end in the order given, and then a few rows of filler.
 
     Only attention needs rectangles. It gets a few, each of lines of like length, so that little
     of each is empty. The batch's members and their order are untouched.
@@ -36,13 +38,20 @@ class Packing:
             self._filled.append(torch.from_numpy(filled).to(device))
         tokens = np.fromiter(chain.from_iterable(lines), np.int64, len(line))
         columns = np.stack([tokens, line, position, first_slot[line] + position])
+        self._count = len(line)
+        columns = np.pad(columns, [(0, 0), (0, filler_rows(self._count))])
         self.tokens, self.line, self.position, self._slot = torch.from_numpy(columns).to(device)
         self._lengths = torch.from_numpy(lengths).to(device)
+
+    def real(self, rows: Tensor) -> Tensor:
+        """The rows [N, ...] without the filler, which no other row ever reads."""
+        return rows[: self._count]
 
     def attend(self, qkv: Tensor, causal: bool) -> Tensor:
         """Self-attention within each line: [N, 3, H, K] -> [N, D]."""
         sizes = [filled.numel() for filled in self._filled]
-        slots = qkv.new_zeros(sum(sizes), *qkv.shape[1:]).index_copy_(0, self._slot, qkv)
+        slots = qkv.new_zeros(sum(sizes), *qkv.shape[1:])
+        slots.index_copy_(0, self.real(self._slot), self.real(qkv))
         mixed = []
         for group, filled in zip(slots.split(sizes), self._filled, strict=True):
             q, k, v = (part.transpose(1, 2) for part in group.unflatten(0, filled.shape).unbind(2))
@@ -53,8 +62,8 @@ class Packing:
 
     def mean(self, states: Tensor) -> Tensor:
         """The mean over each line's tokens: [N, D] -> [B, D]."""
-        sums = states.new_zeros(len(self._lengths), states.shape[1]).index_add(0, self.line, states)
-        return sums / self._lengths[:, None]
+        sums = states.new_zeros(len(self._lengths), states.shape[1])
+        return sums.index_add(0, self.real(self.line), self.real(states)) / self._lengths[:, None]
 
 
 class Cache:

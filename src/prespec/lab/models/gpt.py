@@ -30,6 +30,8 @@ class Block(nn.Module):
 
 
 class GPT(nn.Module):
+    independent_rows = True
+
     def __init__(
         self, vocab_size: int, context: int = 128, width: int = 128, layers: int = 4, heads: int = 4
     ) -> None:

@@ -7,9 +7,10 @@ they are still in the cache, so the backward pass only has to scale what the for
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from prespec.lab.models.linear import product, weight_gradient
+from prespec.lab.models.linear import filler_rows, product, weight_gradient
 
 CPU_CHUNK_ROWS = 512
 GPU_CHUNK_ROWS = 8192
@@ -36,15 +37,17 @@ class _ChunkedCrossEntropy(torch.autograd.Function):
         nats = weight.new_zeros(())
         to_features, to_weight, to_bias = [], None, None
         for x, target in zip(features.split(rows), targets[:, None].split(rows), strict=True):
-            logits = product(x, weight, bias).to(weight.dtype)  # autocast may have narrowed them
+            x = F.pad(x, (0, 0, 0, filler_rows(len(x))))  # zeros add nothing to `to_weight`
+            filled = product(x, weight, bias).to(weight.dtype)  # autocast may have narrowed them
+            logits = filled[: len(target)]
             margin = logits.amax(1, keepdim=True) - logits.gather(1, target)
             error = torch.softmax(logits, 1, out=logits)
             # Measured from the likeliest token, whose probability cannot underflow.
             nats += (margin - error.amax(1, keepdim=True).log()).sum()
             if learning:
                 error.scatter_add_(1, target, torch.full_like(margin, -1))
-                to_features.append(product(error, weight.T))
-                to_weight = _add(to_weight, weight_gradient(error, x).to(weight.dtype))
+                to_features.append(product(filled, weight.T)[: len(target)])
+                to_weight = _add(to_weight, weight_gradient(filled, x).to(weight.dtype))
                 to_bias = None if bias is None else _add(to_bias, error.sum(0))
         if learning:
             ctx.save_for_backward(torch.cat(to_features), to_weight, to_bias)

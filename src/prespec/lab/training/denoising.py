@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+import numpy as np
 from pydantic import Field
 from torch import Tensor
 
@@ -13,6 +14,7 @@ from prespec.lab.data.lines import Lines
 from prespec.lab.data.multiset import Multiset
 from prespec.lab.data.pool import Pool
 from prespec.lab.data.stream import Stream
+from prespec.lab.models.halves import in_halves
 from prespec.lab.probes.reconstruction import BATCH_LINES, reconstruct
 from prespec.lab.settings import Settings
 from prespec.lab.training.cross_entropy import chunked_cross_entropy
@@ -38,9 +40,15 @@ class Noise(Settings):
 
 def reconstruction_nats(model: Any, inputs: list[list[int]], targets: list[list[int]]) -> Tensor:
     """Cross-entropy summed over each target's tokens and its end."""
-    features, expected = model.features(model.encode(inputs), targets)
-    weight, bias = model.readout_weights()
-    return chunked_cross_entropy(features, weight, bias, expected)
+
+    def nats(inputs: list[list[int]], targets: list[list[int]]) -> tuple[Tensor]:
+        features, expected = model.features(model.encode(inputs), targets)
+        weight, bias = model.readout_weights()
+        return (chunked_cross_entropy(features, weight, bias, expected)[None],)
+
+    ends = np.cumsum([len(line) for line in targets])
+    middle = int(np.abs(ends - ends[-1] / 2).argmin()) + 1  # the halves have as many tokens
+    return in_halves(nats, inputs, targets, cut=middle)[0].sum()
 
 
 class DenoisingTask:

@@ -12,6 +12,7 @@ from prespec.lab.data.floors import floors
 from prespec.lab.data.multiset import Multiset
 from prespec.lab.data.pool import Pool
 from prespec.lab.data.stream import Stream
+from prespec.lab.models.halves import halving, in_halves
 from prespec.lab.training.cross_entropy import chunked_cross_entropy
 from prespec.lab.training.task import Batch
 
@@ -24,16 +25,15 @@ class NextToken:
 
     def loss(self, model: Any, blocks: Tensor) -> tuple[Tensor, Tensor | None]:
         blocks = blocks.to(next(model.parameters()).device, torch.int64)
-        inputs, targets = blocks[:, :-1], blocks[:, 1:].flatten()
+        inputs, targets, penalty = blocks[:, :-1], blocks[:, 1:], None
         if not hasattr(model, "readout_weights"):
-            logits = model(inputs).flatten(0, 1)
-            return F.cross_entropy(logits, targets, reduction="sum"), None
-        if model.training and hasattr(model, "features_and_penalty"):
-            features, penalty = model.features_and_penalty(inputs)
+            score = _from_logits
+        elif model.training and hasattr(model, "features_and_penalty"):
+            score, (inputs, penalty) = _from_features, model.features_and_penalty(inputs)
         else:
-            features, penalty = model.features(inputs), None
-        weight, bias = model.readout_weights()
-        return chunked_cross_entropy(features.flatten(0, 1), weight, bias, targets), penalty
+            score = _from_tokens
+        (nats,) = in_halves(lambda x, y: (score(model, x, y.flatten())[None],), inputs, targets)
+        return nats.sum(), penalty
 
     @torch.no_grad()
     def mean_loss(self, model: Any, blocks: Tensor) -> float:
@@ -41,7 +41,21 @@ class NextToken:
         tokens = CPU_SCORING_TOKENS if next(model.parameters()).is_cpu else GPU_SCORING_TOKENS
         length = blocks.shape[1] - 1
         parts = blocks.split(max(1, tokens // length))
-        return sum(self.loss(model, part)[0].item() for part in parts) / (len(blocks) * length)
+        with halving(model):
+            return sum(self.loss(model, part)[0].item() for part in parts) / (len(blocks) * length)
+
+
+def _from_logits(model: Any, x: Tensor, targets: Tensor) -> Tensor:
+    return F.cross_entropy(model(x).flatten(0, 1), targets, reduction="sum")
+
+
+def _from_tokens(model: Any, x: Tensor, targets: Tensor) -> Tensor:
+    return _from_features(model, model.features(x), targets)
+
+
+def _from_features(model: Any, x: Tensor, targets: Tensor) -> Tensor:
+    weight, bias = model.readout_weights()
+    return chunked_cross_entropy(x.flatten(0, 1), weight, bias, targets)
 
 
 class LanguageTask(NextToken):

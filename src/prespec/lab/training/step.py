@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from prespec.errors import BadInput
+from prespec.lab.models.halves import halving
 from prespec.lab.training.hardware import Ranks
 from prespec.lab.training.settings import TrainSettings
 from prespec.lab.training.task import Batch, Task
@@ -38,7 +39,7 @@ class _Objective(nn.Module):
 
 class Stepper:
     def __init__(self, model: nn.Module, task: Task, settings: TrainSettings, ranks: Ranks) -> None:
-        self.ranks = ranks
+        self.model, self.ranks = model, ranks
         cuda = ranks.device.type == "cuda"
         self._autocast = cuda and settings.mixed_precision
         learned = [p for p in model.parameters() if p.requires_grad]
@@ -62,6 +63,10 @@ class Stepper:
 
     def step(self, batches: Sequence[Batch], seeds: Sequence[int], lr: float) -> Outcome:
         """Descend the mean loss over every target of the step, however they are divided."""
+        with halving(self.model):
+            return self._step(batches, seeds, lr)
+
+    def _step(self, batches: Sequence[Batch], seeds: Sequence[int], lr: float) -> Outcome:
         tokens = int(self.ranks.sum([sum(batch.tokens for batch in batches)])[0])
         clipped: dict[nn.Parameter, Tensor] = {}
         total = torch.zeros((), device=self.ranks.device)

@@ -24,9 +24,11 @@ from prespec.lab.models.fock.reverse import ReverseChannel
 from prespec.lab.models.fock.routing import Router
 from prespec.lab.models.fock.settings import Settings
 from prespec.lab.models.fock.wells import WellMaps
+from prespec.lab.models.halves import in_halves
 
 
 class Fock(nn.Module):
+    independent_rows = True
     surprisal: Tensor  # of each token in the training set, in nats
 
     def __init__(self, vocab_size: int, **settings: Any) -> None:
@@ -55,18 +57,24 @@ class Fock(nn.Module):
 
     def hidden_states(self, tokens: Tensor) -> list[Tensor]:
         """The embedding and each layer's output, [B, T, D] each."""
-        return self._simulate(tokens, with_bank=self.reverse is not None)[0]
+        return self._simulate(tokens, self._noise(tokens), with_bank=self.reverse is not None)[0]
 
     def features_and_penalty(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         s = self.settings
-        states, banks = self._simulate(tokens, with_bank=True)
-        h = states[-1]
+        h, overlaps, potential = in_halves(self._penalised, tokens, self._noise(tokens))
+        cosines, pairs = overlaps.sum(0).unbind(-1)
         penalty = s.decay_barrier * self.channels.barrier()
-        penalty = penalty + s.repulsion * torch.stack([bank.overlap() for bank in banks]).mean()
-        if s.potential_penalty:
-            potential = self.wells(self.channels(h.detach()), s.layers - 1).feel(h).potential
-            penalty = penalty + s.potential_penalty * potential.square().mean()
-        return h, penalty
+        penalty = penalty + s.repulsion * (cosines / pairs.clamp(min=1)).mean()
+        return h, penalty + s.potential_penalty * potential.square().mean()
+
+    def _penalised(self, tokens: Tensor, noise: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The features, each layer's overlap [1, layers, 2], and the last potential [B, T]."""
+        s = self.settings
+        states, banks = self._simulate(tokens, noise, with_bank=True)
+        h, overlaps = states[-1], torch.stack([bank.overlap() for bank in banks])[None]
+        if not s.potential_penalty:
+            return h, overlaps, h.new_zeros(tokens.shape)
+        return h, overlaps, self.wells(self.channels(h.detach()), s.layers - 1).feel(h).potential
 
     def readout_weights(self) -> tuple[Tensor, Tensor]:
         return self.readout, self.readout_bias
@@ -76,13 +84,20 @@ class Fock(nn.Module):
         raw = self.mass_bias + F.softplus(self.mass_slope) * self.surprisal[tokens]
         return F.softplus(raw)[..., None] + 1e-3
 
-    def _simulate(self, tokens: Tensor, with_bank: bool) -> tuple[list[Tensor], list[Bank]]:
-        """The state before and after each layer, and each layer's bank after creation."""
+    def _noise(self, tokens: Tensor) -> Tensor:
+        """The router's noise, drawn for the whole batch so that halving it changes nothing."""
         s = self.settings
         if tokens.ndim != 2 or not 1 <= tokens.shape[1] <= s.context:
             raise ValueError(
                 f"expected tokens [windows, 1 to {s.context}], found {list(tokens.shape)}"
             )
+        return self.router.noise(s.layers, *tokens.shape)
+
+    def _simulate(
+        self, tokens: Tensor, noise: Tensor, with_bank: bool
+    ) -> tuple[list[Tensor], list[Bank]]:
+        """The state before and after each layer, and each layer's bank after creation."""
+        s = self.settings
         h = F.embedding(tokens, self.embedding) + self.position[: tokens.shape[1]]
         v, mass = torch.zeros_like(h), self.mass(tokens)
         states = [h]
@@ -91,17 +106,19 @@ class Fock(nn.Module):
             if with_bank:  # a layer's destruction matters only to the next layer's creation
                 left = self.destruction[layer - 1](banks[-1]) if banks else None
                 banks.append(self.creation(h, left))
-            h, v = self._move(h, v, mass, layer)
+            h, v = self._move(h, v, mass, noise[:, layer], layer)
             if self.reverse is not None:
                 moved = layer_norm(h + s.dt**2 / mass * self.reverse(h, banks[-1], layer))
                 h, v = moved, v + (moved - h) / s.dt
             states.append(h)
         return states, banks
 
-    def _move(self, h: Tensor, v: Tensor, mass: Tensor, layer: int) -> tuple[Tensor, Tensor]:
+    def _move(
+        self, h: Tensor, v: Tensor, mass: Tensor, noise: Tensor, layer: int
+    ) -> tuple[Tensor, Tensor]:
         def field(h: Tensor) -> Tensor:
             sources = self._as_sources(h)
-            force = self.pairs(h, sources, self.router, layer)
+            force = self.pairs(h, sources, self.router, noise, layer)
             return force if self.exchange is None else force + self.exchange(h, sources)
 
         wells = self.wells(self.channels(self._as_sources(h)), layer)

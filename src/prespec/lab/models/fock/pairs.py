@@ -39,9 +39,11 @@ class Pairs(nn.Module):
         self.range_out_bias, self.angle_out_bias = (constant(0, A) for _ in range(2))
         self.scale = constant(-3, s.layers)  # λ before its softplus
 
-    def forward(self, h: Tensor, sources: Tensor, router: Router, layer: int) -> Tensor:
+    def forward(
+        self, h: Tensor, sources: Tensor, router: Router, noise: Tensor, layer: int
+    ) -> Tensor:
         """F_φ [B, T, D]"""
-        route = router(h, sources)
+        route = router(h, sources, noise)
         scaled = self.count * route.share
         weight = filled(h, scaled.shape[-1]) + (scaled - scaled.detach())  # M
 

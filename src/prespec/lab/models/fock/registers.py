@@ -26,11 +26,11 @@ class Bank(NamedTuple):
         return self.salience > ACTIVE_ABOVE
 
     def overlap(self) -> Tensor:
-        """The mean squared cosine between distinct active registers at the last position."""
+        """Over the pairs of active registers at the last position: Σ cos², and their number."""
         last = unit(self.content if self.content.ndim == 2 else self.content[:, -1])
         active = self.active[:, -1]
         pairs = (active[:, :, None] & active[:, None]).triu(1)
-        return ((last @ last.mT).square() * pairs).sum() / pairs.sum().clamp(min=1)
+        return torch.stack([((last @ last.mT).square() * pairs).sum(), pairs.sum()])
 
 
 class Creation(nn.Module):

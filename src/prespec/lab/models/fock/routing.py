@@ -34,15 +34,18 @@ class Router(nn.Module):
         self.out = normal(1, s.router_hidden)
         self.out_bias = constant(0, 1)  # published, though no softmax can see it
 
-    def forward(self, h: Tensor, sources: Tensor) -> Route:
-        B, T, _ = h.shape
-        noise = h.new_zeros(B, T, T)
-        if self.training:
-            noise.uniform_().clamp_(min=1e-9).log_().neg_().log_().neg_()  # Gumbel
+    def noise(self, layers: int, B: int, T: int) -> Tensor:
+        """Gumbel noise [B, layers, T, S] in training, and otherwise zeros."""
+        if not self.training:
+            return self.out.new_zeros(()).expand(B, layers, T, T)
+        uniform = self.out.new_empty(layers, B, T, T).uniform_()
+        return uniform.clamp_(min=1e-9).log_().neg_().log_().neg_().transpose(0, 1)
+
+    def forward(self, h: Tensor, sources: Tensor, noise: Tensor) -> Route:
         mine = F.linear(h, self.query + self.difference, self.bias).to(h.dtype)
         theirs = F.linear(sources, self.source - self.difference).to(h.dtype)
         choose = _fused_route if supports(h) else route
-        return choose(mine, theirs, self.out[0], noise, min(self.count, T))
+        return choose(mine, theirs, self.out[0], noise, min(self.count, h.shape[1]))
 
     def pull_back(self, slope: Tensor) -> Tensor:
         """A slope in the hidden layer [B, T, H] as a slope in h_t [B, T, D]."""

@@ -56,6 +56,8 @@ class Block(nn.Module):
 class Mamba(nn.Module):
     """A language model with tied embeddings. `context` is the length that it is trained on."""
 
+    independent_rows = True
+
     def __init__(
         self,
         vocab_size: int,
