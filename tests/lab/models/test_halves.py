@@ -81,7 +81,7 @@ def test_halving_changes_neither_the_loss_nor_a_gradient_nor_the_noise(name, row
 def test_the_overlap_is_a_mean_over_all_pairs_though_the_halves_have_unequal_numbers():
     model, blocks = stirred(layers=3), tokens(3, 200)
     with torch.no_grad():
-        model.creation.log_scale.fill_(0)
+        model.creation.log_scale.fill_(-0.5)
         model.destruction[0].out_bias.fill_(9)
         noise = model.eval()._noise(blocks)
         first, second = (model._penalised(x, noise[: len(x)])[1] for x in blocks.split([1, 2]))
