@@ -35,7 +35,7 @@ CASES = {
     for path in sorted(Path(__file__).parent.glob("cases/[!_]*.py"))
 }
 CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
-LEAST_TURN_SECONDS = 0.3
+LEAST_TURN_SECONDS = 0.5
 OURS, PEAK = "ours", "peak"
 
 _work = None  # in a contender's process, the function to time
@@ -72,6 +72,7 @@ def _set_up(name, contender, tuned, folder):
 
 
 def _take_turn(clock):
+    _work()  # the other contenders' turns have emptied the caches
     units, now = 0, CLOCKS[clock]
     started = now()
     while (elapsed := now() - started) < LEAST_TURN_SECONDS:

@@ -11,7 +11,7 @@ from safetensors.torch import save_file
 from torch import nn
 
 from prespec.context import JOURNAL, Context, Journal
-from prespec.lab.models.halves import in_halves
+from prespec.lab.models import halves
 from prespec.lab.training.cross_entropy import chunked_cross_entropy
 from prespec.lab.training.loop import Probe, train
 from prespec.lab.training.settings import TrainSettings
@@ -61,7 +61,7 @@ class Counting:
         return Batch(data, len(data[1]), {"digest": digest})
 
     def loss(self, model, data):
-        (features,) = in_halves(lambda tokens: (model(tokens),), data[0])
+        (features,) = halves.in_halves(lambda tokens: (model(tokens),), data[0])
         nats = chunked_cross_entropy(features, model.readout.weight, model.readout.bias, data[1])
         return nats, 0.1 * features.square().mean()
 
@@ -86,6 +86,7 @@ def read_journal(folder):
 
 def main(folder, kill_at):
     """`kill_at` is the share of the budget at which rank 0 kills itself, or a negative number."""
+    halves.LEAST_WORK = 0
     ctx = Context(folder, rank=int(os.environ.get("RANK", 0)))
     kill = Probe(lambda *_: os.kill(os.getpid(), signal.SIGKILL), [kill_at] * (kill_at >= 0))
     weights, _, _ = run(folder, ctx=ctx, probes=[kill], checkpoint_seconds=0, **SCRIPT_SETTINGS)

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
+from prespec.lab.models import halves
 from prespec.lab.models.autoencoder import Autoencoder
 from prespec.lab.models.gpt import GPT
 from prespec.lab.models.halves import halving
@@ -44,6 +45,13 @@ class Own(nn.Module):
         return self.layers(x)
 
 
+@pytest.fixture(autouse=True, scope="module")
+def however_small():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(halves, "LEAST_WORK", 0)
+        yield
+
+
 @contextmanager
 def threads(count):
     before = torch.get_num_threads()
@@ -57,7 +65,7 @@ def threads(count):
 def descent(model, loss, count):
     """The loss, each parameter's gradient or None, and the next random number."""
     torch.manual_seed(1)
-    with threads(count), halving(model):
+    with threads(count), halving(model, tokens=1):
         value = sum(term for term in loss() if term is not None)
         grads = torch.autograd.grad(value, [*model.parameters()], allow_unused=True)
     return value, grads, torch.rand(())
@@ -126,6 +134,16 @@ def test_an_even_number_of_threads_share_the_rows_and_are_given_back(count, rows
     assert sorted(seen.values()) == rows
 
 
+@pytest.mark.parametrize(("spare", "rows"), [(0, [2, 2]), (1, [4])])
+def test_too_little_work_is_not_divided(monkeypatch, spare, rows):
+    model = Own(nn.Tanh())
+    seen = watched(model)
+    monkeypatch.setattr(halves, "LEAST_WORK", 4 * 8 * (30 * 8 + 8 * 30 + 30) + spare)
+    with threads(2):
+        NextToken().mean_loss(model, tokens(4, 9))
+    assert list(seen.values()) == rows
+
+
 def test_a_subclass_does_not_inherit_the_promise():
     class Mixing(Own):
         def forward(self, x):
@@ -146,10 +164,10 @@ def test_a_model_that_draws_noise_gets_the_numbers_that_one_thread_would_draw():
 
 
 @pytest.mark.parametrize("row", [0, 3])
-def test_an_error_in_either_half_reaches_the_caller_and_leaves_no_thread_behind(row):
-    blocks, before = tokens(4, 9), threading.active_count()
+def test_an_error_in_either_half_reaches_the_caller_and_gives_the_threads_back(row):
+    blocks = tokens(4, 9)
     blocks[row, 0] = 99
     with threads(2):
         with pytest.raises(IndexError):
             NextToken().mean_loss(Own(nn.Tanh()), blocks)
-        assert (torch.get_num_threads(), threading.active_count()) == (2, before)
+        assert torch.get_num_threads() == 2

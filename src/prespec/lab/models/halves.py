@@ -5,16 +5,20 @@ well, and torch and the kernels release the interpreter's lock. The halves' grad
 a fixed order, so runs repeat bit for bit.
 """
 
+import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import Context, ContextVar
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
+
+LEAST_WORK = 2e8  # tokens times parameters; below it, the halves would only queue for that lock
 
 Pass = Callable[..., tuple[Tensor, ...]]
 
@@ -23,40 +27,45 @@ Pass = Callable[..., tuple[Tensor, ...]]
 class _Pair:
     """This thread and one other."""
 
-    other: ThreadPoolExecutor
     threads_each: int
     parameters: list[Tensor]
 
     def map(self, function: Callable[[Any], Any], halves: Sequence[Any]) -> tuple[Any, Any]:
         # Until `halving` ends: between passes, torch's idle threads would spin on the other's core.
-        if torch.get_num_threads() != self.threads_each:
-            torch.set_num_threads(self.threads_each)
-        second = self.other.submit(function, halves[1])
-        return Context().run(function, halves[0]), second.result()
+        torch.set_num_threads(self.threads_each)
+        second = _other_thread(self.threads_each, os.getpid()).submit(function, halves[1])
+        try:
+            return Context().run(function, halves[0]), second.result()
+        finally:
+            wait([second])
+
+
+@cache
+def _other_thread(threads: int, process: int) -> ThreadPoolExecutor:
+    """Kept, with the memory that it has touched. A forked process needs its own."""
+    return ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(threads,))
 
 
 _pair: ContextVar[_Pair | None] = ContextVar("pair", default=None)
 
 
 @contextmanager
-def halving(model: nn.Module) -> Iterator[None]:
-    """Let `in_halves` divide this model's batches, if its own class sets `independent_rows`.
+def halving(model: nn.Module, tokens: int) -> Iterator[None]:
+    """Let `in_halves` divide batches of this size, if the model's class sets `independent_rows`.
 
     The promise is not inherited, since a subclass may add a layer that mixes rows.
     """
     threads, parameters = torch.get_num_threads(), [*model.parameters()]
-    if threads % 2 or not vars(type(model)).get("independent_rows") or not parameters[0].is_cpu:
+    may = threads % 2 == 0 and vars(type(model)).get("independent_rows") and parameters[0].is_cpu
+    if not may or tokens * sum(p.numel() for p in parameters) < LEAST_WORK:
         yield
         return
-    each = threads // 2
-    with ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(each,)) as other:
-        token = _pair.set(_Pair(other, each, [p for p in parameters if p.requires_grad]))
-        try:
-            yield
-        finally:
-            _pair.reset(token)
-            other.shutdown()
-            torch.set_num_threads(threads)
+    token = _pair.set(_Pair(threads // 2, [p for p in parameters if p.requires_grad]))
+    try:
+        yield
+    finally:
+        _pair.reset(token)
+        torch.set_num_threads(threads)
 
 
 def in_halves(function: Pass, *batches: Any, cut: int | None = None) -> tuple[Tensor, ...]:

@@ -20,7 +20,7 @@ def supports(h: Tensor) -> bool:
 
 def launch(kernel: Kernel, *tensors: Tensor) -> None:
     """Give each thread some of the windows. What a window yields does not depend on its thread."""
-    arrays = [tensor.detach().contiguous().numpy() for tensor in tensors]
+    arrays = [tensor.contiguous().numpy() for tensor in tensors]  # callers have gradients off
     threads = min(torch.get_num_threads(), len(arrays[0]))
     if threads <= 1:
         kernel(*arrays)

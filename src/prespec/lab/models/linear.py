@@ -33,7 +33,7 @@ def _pays(x: Tensor, weight: Tensor) -> bool:
 def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """x[..., k] · weight[n, k]ᵀ + bias, for hand-written passes: autograd cannot follow it."""
     if _pays(x, weight) and (weight.is_contiguous() or weight.T.is_contiguous()):
-        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+        return torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
     return F.linear(x, weight, bias)
 
 

@@ -41,7 +41,7 @@ class NextToken:
         tokens = CPU_SCORING_TOKENS if next(model.parameters()).is_cpu else GPU_SCORING_TOKENS
         length = blocks.shape[1] - 1
         parts = blocks.split(max(1, tokens // length))
-        with halving(model):
+        with halving(model, len(parts[0]) * length):
             return sum(self.loss(model, part)[0].item() for part in parts) / (len(blocks) * length)
 
 

@@ -63,7 +63,7 @@ class Stepper:
 
     def step(self, batches: Sequence[Batch], seeds: Sequence[int], lr: float) -> Outcome:
         """Descend the mean loss over every target of the step, however they are divided."""
-        with halving(self.model):
+        with halving(self.model, batches[0].tokens):
             return self._step(batches, seeds, lr)
 
     def _step(self, batches: Sequence[Batch], seeds: Sequence[int], lr: float) -> Outcome:

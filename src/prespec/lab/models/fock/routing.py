@@ -35,13 +35,14 @@ class Router(nn.Module):
         self.out_bias = constant(0, 1)  # published, though no softmax can see it
 
     def noise(self, layers: int, B: int, T: int) -> Tensor:
-        """Gumbel noise [B, layers, T, S] in training, and otherwise zeros."""
+        """Uniform noise [B, layers, T, S] in training, and otherwise zeros."""
         if not self.training:
             return self.out.new_zeros(()).expand(B, layers, T, T)
-        uniform = self.out.new_empty(layers, B, T, T).uniform_()
-        return uniform.clamp_(min=1e-9).log_().neg_().log_().neg_().transpose(0, 1)
+        return self.out.new_empty(layers, B, T, T).uniform_().transpose(0, 1)
 
     def forward(self, h: Tensor, sources: Tensor, noise: Tensor) -> Route:
+        if self.training:
+            noise = noise.clamp(min=1e-9).log_().neg_().log_().neg_()  # Gumbel
         mine = F.linear(h, self.query + self.difference, self.bias).to(h.dtype)
         theirs = F.linear(sources, self.source - self.difference).to(h.dtype)
         choose = _fused_route if supports(h) else route
