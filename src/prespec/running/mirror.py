@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
+from mlflow.entities import Dataset, DatasetInput, InputTag, Param, Run, RunTag
 from mlflow.utils.validation import MAX_ENTITY_KEY_LENGTH, MAX_PARAM_VAL_LENGTH
 
 from prespec.context import Journal
@@ -21,6 +21,7 @@ from prespec.registry.history import History
 from prespec.running import launches
 from prespec.running.attempt import log_path
 from prespec.running.files import find_files
+from prespec.running.points import Stored, store_points
 from prespec.running.redaction import Redactor
 from prespec.running.store import STUDY_TAG, artifact_folder
 
@@ -60,7 +61,7 @@ class MirroredRun:
 
     def send(self, points: Iterable[Point]) -> None:
         """Store the points that the run lacks. After an error, open the run again."""
-        metrics = []
+        curves: dict[str, list[Stored]] = {}
         for name, step, value, seconds in points:
             key = _key(name)
             if key not in self._sent:
@@ -70,9 +71,9 @@ class MirroredRun:
             if step not in self._sent[key]:
                 self._sent[key].add(step)
                 number = math.nan if value is None else value
-                metrics.append(Metric(key, number, int(seconds * 1000), step))
-        if metrics:
-            self._client.log_batch(self.id, metrics=metrics, synchronous=True)
+                curves.setdefault(key, []).append((step, number, int(seconds * 1000)))
+        if curves:
+            store_points(self._client, self.id, curves)
 
     def _describe(self, plan: Plan, record: Record, redactor: Redactor) -> None:
         if datasets := [_dataset(plan, key, digest) for key, digest in record.data.items()]:
