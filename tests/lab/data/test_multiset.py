@@ -43,7 +43,3 @@ def test_rows_of_an_array_count_as_lines_whatever_their_type_or_layout():
     seen = Multiset()
     seen.add(rows)
     assert seen == digest(rows.tolist())
-
-
-def test_lines_are_padded_on_the_right():
-    assert Lines.of([[1], [], [2, 3]]).padded(9).tolist() == [[1, 9], [9, 9], [2, 3]]

@@ -1,10 +1,10 @@
 """Token sequences of unequal length, held without padding."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,11 +21,9 @@ class Lines:
         return cls(tokens, np.array([len(array) for array in arrays], dtype=np.int64))
 
     @classmethod
-    def gather(cls, source: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> Self:
-        """The slices `source[start : start + length]`, fetched in one indexing operation."""
-        positions = (starts - np.add.accumulate(lengths) + lengths).repeat(lengths)
-        positions += np.arange(len(positions))
-        return cls(source.take(positions).astype(np.int64, copy=False), lengths)
+    def gather(cls, source: np.ndarray, spans: np.ndarray, indices: np.ndarray) -> Self:
+        """The slices of `source` that these rows of spans [n, 2] give, as a start and a length."""
+        return cls(*_compiled(_gather)(source, spans, indices))
 
     @cached_property
     def offsets(self) -> np.ndarray:
@@ -47,3 +45,33 @@ class Lines:
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return (self.tokens[start:stop] for start, stop in pairwise(self.offsets.tolist()))
+
+
+def _gather(source: np.ndarray, spans: np.ndarray, indices: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Short loops come first, so that the cache misses of scattered lines overlap."""
+    starts, lengths = np.empty(len(indices), np.int64), np.empty(len(indices), np.int64)
+    for i, index in enumerate(indices):
+        if not -len(spans) <= index < len(spans):
+            raise IndexError("there is no line of this number")
+        starts[i], lengths[i] = spans[index, 0], spans[index, 1]
+        if not 0 <= starts[i] <= starts[i] + lengths[i] <= len(source):
+            raise IndexError("a line lies outside the tokens")
+    tokens, end = np.empty(lengths.sum(), np.int64), 0
+    for i in range(len(indices)):
+        if lengths[i]:
+            tokens[end] = source[starts[i]]
+            end += lengths[i]
+            tokens[end - 1] = source[starts[i] + lengths[i] - 1]
+    end = 0
+    for i in range(len(indices)):
+        for j in range(lengths[i]):  # unsigned, or numba would test each index for a minus sign
+            tokens[np.uint64(end + j)] = source[np.uint64(starts[i] + j)]
+        end += lengths[i]
+    return tokens, lengths
+
+
+@cache
+def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    from numba import njit  # slow to import, and not needed to find that a pool is current
+
+    return njit(cache=True, nogil=True)(function)

@@ -61,9 +61,7 @@ class Split:
     stage_ends: np.ndarray  # [stages]: where each stage's tokens stop
 
     def sentences(self, indices: np.ndarray) -> Lines:
-        spans = self.spans.take(indices, axis=0)
-        self.tokens.take(spans[:, 0])  # a prefetch: the lines' cache misses overlap
-        return Lines.gather(self.tokens, spans[:, 0], spans[:, 1].copy())
+        return Lines.gather(self.tokens, self.spans, np.asarray(indices, np.int64))
 
     def block_count(self, block: int) -> int:
         return (len(self.tokens) - 1) // block

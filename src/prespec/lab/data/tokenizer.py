@@ -82,35 +82,45 @@ class Encoder:
         self._pieces = Lines.of([])
 
     def __call__(self, sentences: pa.Array) -> Lines:
+        spaced = pc.binary_join_element_wise("", sentences, " ")
         if not self.by_word or not len(sentences):
-            return self._encode(sentences.to_pylist())
+            return self._encode(spaced.to_pylist())
         if len(self._words) > REMEMBERED_WORDS:
             self._forget()
-        split = pc.split_pattern(sentences, " ")
+        split, firsts = _words(spaced)
         # Known words come first, so they keep their numbers and new ones get the next.
-        numbered = pa.concat_arrays([self._words, split.flatten()]).dictionary_encode()
+        numbered = pa.concat_arrays([self._words, split]).dictionary_encode()
         words = numbered.indices.to_numpy()[len(self._words) :]
         new, old = self._spell(numbered.dictionary[len(self._words) :]), self._pieces
         self._words = numbered.dictionary
         self._pieces = pieces = Lines(
             np.append(old.tokens, new.tokens), np.append(old.lengths, new.lengths)
         )
-        spelt = Lines.gather(pieces.tokens, pieces.offsets[words], pieces.lengths[words])
-        return Lines(spelt.tokens, np.diff(spelt.offsets[split.offsets.to_numpy()]))
+        spans = np.stack([pieces.offsets[:-1], pieces.lengths], axis=1)
+        spelt = Lines.gather(pieces.tokens, spans, words)
+        return Lines(spelt.tokens, np.add.reduceat(spelt.lengths, firsts))
 
     def _spell(self, words: pa.Array) -> Lines:
         """Encode words many to a call, and tell them apart again by their leading spaces."""
         texts, step = words.to_pylist(), WORDS_A_CALL
-        joined = [" ".join(texts[start : start + step]) for start in range(0, len(texts), step)]
+        joined = ["".join(texts[start : start + step]) for start in range(0, len(texts), step)]
         tokens = self._encode(joined).tokens
         starts = np.flatnonzero(self._opens_word[tokens])
         return Lines(tokens, np.diff(starts, append=len(tokens)))
 
     def _encode(self, texts: list[str]) -> Lines:
-        spaced = [" " + text for text in texts]
-        ids = [e.ids for e in self.tokenizer.encode_batch_fast(spaced, add_special_tokens=False)]
+        ids = [e.ids for e in self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
         lengths = np.fromiter(map(len, ids), np.int64)
         return Lines(np.fromiter(chain.from_iterable(ids), np.int64), lengths)
+
+
+def _words(spaced: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """Each word with the space before it, uncopied, and the number of each sentence's first."""
+    _, offsets, text = spaced.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(spaced) + 1)
+    starts = np.flatnonzero(np.frombuffer(text, np.uint8, bounds[-1]) == ord(" "))
+    cuts = pa.py_buffer(np.append(starts, bounds[-1]).astype(np.int32))
+    return pa.StringArray.from_buffers(len(starts), cuts, text), starts.searchsorted(bounds[:-1])
 
 
 def _splits_at_spaces(tokenizer: Tokenizer) -> bool:
