@@ -72,9 +72,10 @@ def _set_up(name, contender, tuned, folder):
 
 
 def _take_turn(clock):
-    _work()  # the other contenders' turns have emptied the caches
-    units, now = 0, CLOCKS[clock]
-    started = now()
+    now = CLOCKS[clock]
+    started, units = now(), _work()
+    if now() - started < LEAST_TURN_SECONDS:  # a short first call only refills the caches
+        started, units = now(), 0
     while (elapsed := now() - started) < LEAST_TURN_SECONDS:
         units += _work()
     return units / elapsed

@@ -1,5 +1,7 @@
 """Training steps on random tokens: forward, backward, clipping and AdamW."""
 
+from typing import NamedTuple
+
 import torch
 import torch.nn.functional as F
 
@@ -10,6 +12,25 @@ from prespec.lab.training.step import Stepper
 from prespec.lab.training.task import Batch
 
 LR = 1e-4
+
+
+class Shape(NamedTuple):
+    vocab: int = 4096
+    width: int = 128
+    layers: int = 4
+    block: int = 128
+    batch: int = 16
+
+    def blocks(self):
+        return random_blocks(self.vocab, self.batch, self.block)
+
+    @property
+    def tokens(self):
+        return self.batch * self.block
+
+
+USUAL = Shape()
+ODD = Shape(vocab=3001, width=100, layers=3, block=75, batch=21)  # no size suits a vector unit
 
 
 def random_blocks(vocab_size, batch, block):

@@ -3,9 +3,10 @@
 from functools import partial
 
 from cases import gpt
+from cases._steps import Shape
 
-VOCAB = 50_257
+WIDE = Shape(vocab=50_257)
 
-ours = partial(gpt.ours, VOCAB)
-UNIT, TARGET, TUNED, FLOPS = "tokens", 2.4, True, gpt.flops(VOCAB)
-PEERS = {name: partial(set_up, VOCAB) for name, set_up in gpt.PEERS.items()}
+ours = partial(gpt.ours, WIDE)
+UNIT, TARGET, TUNED, FLOPS = "tokens", 2.4, True, gpt.flops(WIDE)
+PEERS = {name: partial(set_up, WIDE) for name, set_up in gpt.PEERS.items()}
