@@ -60,6 +60,12 @@ def test_evaluation_matches_the_oracle_at_any_length(dtype, length):
         torch.testing.assert_close(model(x), Oracle(model)(x)[0], rtol=0, atol=1e-4)
 
 
+@both_conventions
+@pytest.mark.parametrize("width", [7, 21])
+def test_a_width_that_fills_no_whole_vector_matches_the_oracle(gradients, width):
+    assert_matches_oracle(stirred(torch.float32, width=width, gradients=gradients), tokens(2, 21))
+
+
 def test_the_published_inner_widths_match_the_oracle():
     torch.manual_seed(0)
     model = Fock(30, width=64, context=20, gradients="live")

@@ -20,7 +20,7 @@ THEIR_NAMES = {
 }
 
 
-@pytest.mark.parametrize("length", [61, 64])  # torch's attention, then the fused kernel
+@pytest.mark.parametrize("length", [61, 64])  # the kernel with padding, and without
 def test_logits_and_gradients_equal_hugging_faces_gpt2(length):
     transformers = pytest.importorskip("transformers")
     torch.manual_seed(0)
@@ -71,7 +71,7 @@ def test_linear_equals_torchs_for_any_memory_layout(outputs, view):
     torch.testing.assert_close(*gradients, rtol=1e-4, atol=1e-3)
 
 
-@pytest.mark.parametrize("shape", [(1, 16, 3, 1, 16), (3, 80, 3, 2, 48)])
+@pytest.mark.parametrize("shape", [(1, 16, 3, 1, 16), (3, 80, 3, 2, 48), (2, 19, 3, 3, 5)])
 @pytest.mark.parametrize("scale", [1, 6])
 def test_the_attention_kernel_equals_torchs_in_float64(shape, scale):
     torch.manual_seed(0)

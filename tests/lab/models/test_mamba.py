@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from prespec.lab.models.launch import supports
 from prespec.lab.models.mamba import chunked, fused
 from prespec.lab.models.mamba.model import Mamba
 
@@ -42,12 +41,16 @@ def trained_looking(width):
     return model, torch.randint(50, (3, 43))
 
 
-@pytest.mark.parametrize("width", [16, 12], ids=["fused", "chunked"])
-def test_outputs_and_gradients_match_hugging_face(width):
+@pytest.mark.parametrize(
+    ("width", "dtype"),
+    [(16, torch.float32), (12, torch.float32), (12, torch.float64)],
+    ids=["fused", "fused and widened", "chunked"],
+)
+def test_outputs_and_gradients_match_hugging_face(width, dtype):
     from transformers import MambaConfig, MambaForCausalLM
 
     ours, tokens = trained_looking(width)
-    assert supports(torch.empty(2 * width)) == (width == 16)
+    ours.to(dtype)
     peer = MambaForCausalLM(MambaConfig(vocab_size=50, hidden_size=width, num_hidden_layers=2))
     shared = dict(peer.backbone.named_parameters())
     peer.backbone.load_state_dict({k: v.view_as(shared[k]) for k, v in ours.state_dict().items()})
@@ -64,7 +67,7 @@ def test_outputs_and_gradients_match_hugging_face(width):
 @given(
     batch=st.integers(1, 3),
     length=st.integers(1, 70),
-    channels=st.sampled_from([16, 48]),
+    channels=st.sampled_from([1, 16, 21, 48]),
     states=st.integers(1, 17),
     taps=st.integers(1, 5),
     scale=st.sampled_from([1.0, 100.0]),

@@ -2,12 +2,13 @@
 
 The kernel takes 16 queries at a time, one in each lane, so a softmax never sums across lanes and
 the masked half of the scores is never computed. The backward pass computes the weights again.
-Shapes: B sequences, T positions, H heads of width D.
+Shapes: B sequences, T positions, H heads of width D. `root` is √D before any padding.
 """
 
 import math
 
 import numpy as np
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -30,8 +31,13 @@ from prespec.lab.models.launch import fused, supports
 
 def causal_attention(packed: Tensor) -> Tensor:
     """Queries, keys and values [B, T, 3, H, D] -> [B, T, H, D]."""
-    if supports(packed) and packed.shape[1] % LANES == 0:
-        return fused(_attend, _attend_backward, [packed], [], [packed[:, :, 0].shape])[0]
+    _, length, _, _, width = packed.shape
+    padding = (0, -width % LANES, 0, 0, 0, 0, 0, -length % LANES)
+    if supports(packed) and (packed.requires_grad or not any(padding)):  # it pays only in training
+        wide = F.pad(packed, padding) if any(padding) else packed
+        root = packed.new_full((len(packed),), math.sqrt(width), dtype=torch.float64)
+        (out,) = fused(_attend, _attend_backward, [wide], [root], [wide[:, :, 0].shape])
+        return out[:, :length, :, :width] if any(padding) else out
     q, k, v = (part.transpose(1, 2) for part in packed.unbind(2))
     return F.scaled_dot_product_attention(q, k, v, is_causal=True).transpose(1, 2)
 
@@ -61,11 +67,11 @@ def _transpose(source: Array, out: Array) -> None:
 
 
 @kernel
-def _weigh(queries: Array, keys: Array, across: Array, weights: Array) -> None:
+def _weigh(queries: Array, keys: Array, root: float, across: Array, weights: Array) -> None:
     """weights[s, t]: the attention to key s of each query t. The queries are the last 16."""
     _transpose(queries, across)
     _multiply(keys, across, weights, False)
-    scale = LOG2_E / math.sqrt(queries.shape[1])
+    scale = LOG2_E / root
     lane = load(np.arange(LANES).astype(np.float32), (0,))
     first = len(keys) - LANES
     top, total = splat(-np.inf), splat(0.0)
@@ -86,7 +92,7 @@ def _scratch(rows: int, columns: int = LANES) -> Array:
 
 
 @kernel
-def _attend(packed: Array, out: Array) -> None:
+def _attend(packed: Array, root: Array, out: Array) -> None:
     sequences, length, _, heads, width = packed.shape
     across, weights = _scratch(width), _scratch(length)
     for b in range(sequences):
@@ -94,12 +100,12 @@ def _attend(packed: Array, out: Array) -> None:
             q, k, v = packed[b, :, 0, h], packed[b, :, 1, h], packed[b, :, 2, h]
             for stop in range(LANES, length + 1, LANES):
                 tile, p = slice(stop - LANES, stop), weights[:stop]
-                _weigh(q[tile], k[:stop], across, p)
+                _weigh(q[tile], k[:stop], root[b], across, p)
                 _multiply(p.T, v[:stop], out[b, tile, h], False)
 
 
 @kernel
-def _attend_backward(packed: Array, d_out: Array, d_packed: Array) -> None:
+def _attend_backward(packed: Array, root: Array, d_out: Array, d_packed: Array) -> None:
     sequences, length, _, heads, width = packed.shape
     across, weights, d_scores = _scratch(width), _scratch(length), _scratch(length)
     d_packed[:] = 0
@@ -109,10 +115,10 @@ def _attend_backward(packed: Array, d_out: Array, d_packed: Array) -> None:
             d_q, d_k, d_v = d_packed[b, :, 0, h], d_packed[b, :, 1, h], d_packed[b, :, 2, h]
             for stop in range(LANES, length + 1, LANES):
                 tile, p, d_s = slice(stop - LANES, stop), weights[:stop], d_scores[:stop]
-                _weigh(q[tile], k[:stop], across, p)
+                _weigh(q[tile], k[:stop], root[b], across, p)
                 _transpose(d_out[b, tile, h], across)
                 _multiply(v[:stop], across, d_s, False)
-                _through_softmax(p, d_s, 1 / math.sqrt(width))
+                _through_softmax(p, d_s, 1 / root[b])
                 _multiply(d_s.T, k[:stop], d_q[tile], False)
                 _multiply(d_s, q[tile], d_k[:stop], True)
                 _multiply(p, d_out[b, tile, h], d_v[:stop], True)

@@ -74,7 +74,8 @@ def in_halves(function: Pass, *batches: Any, cut: int | None = None) -> tuple[Te
     The halves' outputs are joined along their first axis, so a sum over rows is returned as [1].
     Gradients reach the batches and the model's parameters, and nothing else that is read.
     """
-    pair, rows = _pair.get(), len(batches[0])
+    pair = None if torch.compiler.is_compiling() else _pair.get()
+    rows = len(batches[0])
     cut = rows // 2 if cut is None else cut
     if pair is None or not 0 < cut < rows:
         return function(*batches)

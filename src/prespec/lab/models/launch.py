@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
@@ -15,7 +16,18 @@ Kernel = Callable[..., None]
 
 def supports(h: Tensor) -> bool:
     """Whether the kernels can take states like these."""
-    return h.is_cpu and h.dtype == torch.float32 and h.shape[-1] % LANES == 0
+    return h.is_cpu and h.dtype == torch.float32
+
+
+def widened(x: Tensor) -> Tensor:
+    """The last axis filled with zeros to whole vectors, for a kernel whose lanes run along it."""
+    spare = -x.shape[-1] % LANES
+    return F.pad(x, (0, spare)) if spare else x
+
+
+def narrowed(x: Tensor, width: int) -> Tensor:
+    """The inverse of `widened`. Even a slice of everything would cost a copy of its gradient."""
+    return x if x.shape[-1] == width else x[..., :width]
 
 
 def launch(kernel: Kernel, *tensors: Tensor) -> None:

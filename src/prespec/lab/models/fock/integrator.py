@@ -14,7 +14,7 @@ from prespec.lab.models.fock.kernels import integrator as kernels
 from prespec.lab.models.fock.modes import Modes, stiffest_modes
 from prespec.lab.models.fock.settings import Settings
 from prespec.lab.models.fock.wells import Wells
-from prespec.lab.models.launch import fused_per_token, supports
+from prespec.lab.models.launch import fused_per_token, narrowed, supports, widened
 
 
 def step(
@@ -51,8 +51,13 @@ class Drift:
 
     def __call__(self, h: Tensor, v: Tensor, spring: Tensor) -> tuple[Tensor, Tensor]:
         if supports(h):
-            passes, inputs = (kernels.respond, kernels.respond_backward), (v, spring, self.gains)
-            shift, boost = fused_per_token(*passes, inputs, [self.modes.direction], like=(h, v))
+            passes, wide = (
+                (kernels.respond, kernels.respond_backward),
+                (widened(v), widened(spring)),
+            )
+            direction = widened(self.modes.direction)
+            found = fused_per_token(*passes, (*wide, self.gains), [direction], like=wide)
+            shift, boost = (narrowed(x, h.shape[-1]) for x in found)
         else:
             p, f = self.modes.project(v), self.modes.project(spring)
             a, b, c, d = self.gains.unbind(-2)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from prespec.lab.models.fock.kernels import modes as kernels
 from prespec.lab.models.fock.wells import Wells
-from prespec.lab.models.launch import launch, supports
+from prespec.lab.models.launch import launch, narrowed, supports, widened
 
 
 class Modes(NamedTuple):
@@ -27,10 +27,10 @@ class Modes(NamedTuple):
 def stiffest_modes(wells: Wells, depths: Tensor, count: int) -> Modes:
     """G has few rows, so the eigenpairs are found from the small matrix G Gᵀ."""
     if supports(wells.raw):
-        B, T, _, D = wells.raw.shape
-        modes = Modes(depths.new_empty(B, T, count, D), depths.new_empty(B, T, count))
-        launch(kernels.stiffest_modes, *(x.flatten(0, 1) for x in (wells.raw, depths, *modes)))
-        return modes
+        raw, (B, T, _, D) = widened(wells.raw), wells.raw.shape
+        found = raw.new_empty(B, T, count, raw.shape[-1]), raw.new_empty(B, T, count)
+        launch(kernels.stiffest_modes, *(x.flatten(0, 1) for x in (raw, depths, *found)))
+        return Modes(narrowed(found[0], D), found[1])
     rows = (depths.sqrt()[..., None, None] * wells.shapes()[2]).flatten(-3, -2)  # [B, T, K R, D]
     with torch.autocast(rows.device.type, enabled=False):
         gram = (rows @ rows.mT).double().nan_to_num(0, 0, 0)

@@ -13,8 +13,7 @@ from torch import Tensor, nn
 from prespec.lab.models.fock.kernels import routing as kernels
 from prespec.lab.models.fock.primitives import constant, gelu_slope, lags, normal
 from prespec.lab.models.fock.settings import Settings
-from prespec.lab.models.lanes import LANES
-from prespec.lab.models.launch import fused, per_window, supports
+from prespec.lab.models.launch import fused, per_window, supports, widened
 
 
 class Route(NamedTuple):
@@ -69,9 +68,9 @@ def route(mine: Tensor, theirs: Tensor, out: Tensor, noise: Tensor, count: int) 
 
 def _fused_route(mine: Tensor, theirs: Tensor, out: Tensor, noise: Tensor, count: int) -> Route:
     B, T, H = mine.shape
-    source, padding = torch.empty(B, T, count, dtype=torch.int64), (0, -T % LANES)
-    inputs = mine, F.pad(theirs.mT, padding), per_window(out, mine)
-    constants, shapes = (F.pad(noise, padding), source), (source.shape, (B, T, count, H))
+    source = torch.empty(B, T, count, dtype=torch.int64)
+    inputs = mine, widened(theirs.mT), per_window(out, mine)
+    constants, shapes = (widened(noise), source), (source.shape, (B, T, count, H))
     return Route(source, *fused(kernels.forward, kernels.backward, inputs, constants, shapes))
 
 

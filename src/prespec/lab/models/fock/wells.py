@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from prespec.lab.models.fock.kernels import wells as kernels
 from prespec.lab.models.fock.primitives import constant, normal
 from prespec.lab.models.fock.settings import Settings
-from prespec.lab.models.launch import fused_per_token, supports
+from prespec.lab.models.launch import fused_per_token, narrowed, supports, widened
 from prespec.lab.models.linear import linear
 
 
@@ -47,8 +47,13 @@ class Wells(NamedTuple):
         """The wells at h [B, T, D]. With depths frozen elsewhere, the spring is linear in h."""
         if supports(h):
             held = torch.full_like(self.weight, -1) if frozen is None else frozen
-            passes, inputs = (kernels.feel, kernels.feel_backward), (*self, h, held)
-            return Felt(*fused_per_token(*passes, inputs, [], like=(held, h, h)))
+            passes, wide, (B, T, D) = (kernels.feel, kernels.feel_backward), widened(h), h.shape
+            inputs, ceiling = (
+                (widened(self.raw), self.weight, wide, held),
+                h.new_full((B, T), 2 / D),
+            )
+            depths, *forces = fused_per_token(*passes, inputs, [ceiling], like=(held, wide, wide))
+            return Felt(depths, *(narrowed(force, D) for force in forces))
         centre, precision, factor = self.shapes()
         offset = h[..., None, :] - centre
         stretch = (factor * offset[..., None, :]).sum(-1)  # [B, T, K, R]

@@ -6,20 +6,22 @@ from typing import Any
 from torch import Tensor
 
 from prespec.lab.models.lanes import LANES
-from prespec.lab.models.launch import Kernel, fused, per_window
+from prespec.lab.models.launch import Kernel, fused, narrowed, per_window, widened
 from prespec.lab.models.mamba import kernels
 
 
 def convolve(x: Tensor, taps: Tensor, bias: Tensor) -> Tensor:
-    inputs = [x, per_window(taps.T, x), per_window(bias, x)]
-    return _apply(kernels.convolve, kernels.convolve_backward, inputs, [])
+    inputs = [widened(x), per_window(widened(taps.T), x), per_window(widened(bias), x)]
+    return narrowed(_apply(kernels.convolve, kernels.convolve_backward, inputs, []), len(bias))
 
 
 def scan(x: Tensor, dt: Tensor, bc: Tensor, z: Tensor, a: Tensor, skip: Tensor) -> Tensor:
-    tiled = a.unflatten(0, (-1, LANES)).mT
+    channels = len(skip)
+    x, dt, z, skip = map(widened, (x, dt, z, skip))
+    tiled = widened(a.T).T.unflatten(0, (-1, LANES)).mT
     inputs = [x, dt, bc, z, per_window(tiled, x), per_window(skip, x)]
     saved = x.new_empty(len(x), -(-x.shape[1] // kernels.SPAN), *tiled.shape)  # filled by `scan`
-    return _apply(kernels.scan, kernels.scan_backward, inputs, [saved])
+    return narrowed(_apply(kernels.scan, kernels.scan_backward, inputs, [saved]), channels)
 
 
 def _apply(forward: Kernel, backward: Kernel, inputs: list[Tensor], kept: list[Tensor]) -> Tensor:

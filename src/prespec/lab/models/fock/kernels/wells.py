@@ -2,7 +2,7 @@
 
 Each token counts as a window of its own, N in all.
 raw is [N, (2 + R) K, D]: K rows of centres, K of precisions, then R of factors for each well.
-A negative `frozen` depth stands for the well's own depth at h.
+A negative `frozen` depth stands for the well's own depth at h. `ceiling` [N] caps the precisions.
 """
 
 import math
@@ -36,13 +36,15 @@ def cap(square_norm: float) -> Any:
 
 
 @inlined
-def _measure(raw: Array, h: Array, n: int, k: int, wells: int, kept: Array, stretch: Array) -> Any:
+def _measure(
+    raw: Array, h: Array, ceiling: float, n: int, k: int, wells: int, kept: Array, stretch: Array
+) -> Any:
     """Keep h - μ and a, and the uncapped stretch. Returns exp(-q / 2), cap² and cap's slope."""
     D, R = h.shape[1], len(stretch)
     diagonal, norm, stretched = splat(0), splat(0), 0.0
     for d in range(0, D, LANES):
         offset = load(h, (n, d)) - load(raw, (n, k, d))
-        precision = minimum(softplus(load(raw, (n, wells + k, d))) + 1e-4, 2 / D)
+        precision = minimum(softplus(load(raw, (n, wells + k, d))) + 1e-4, ceiling)
         store(kept, (0, d), offset)
         store(kept, (1, d), precision)
         diagonal += precision * offset * offset
@@ -60,7 +62,14 @@ def _measure(raw: Array, h: Array, n: int, k: int, wells: int, kept: Array, stre
 
 @kernel
 def feel(
-    raw: Array, weight: Array, h: Array, frozen: Array, depths: Array, spring: Array, force: Array
+    raw: Array,
+    weight: Array,
+    h: Array,
+    frozen: Array,
+    ceiling: Array,
+    depths: Array,
+    spring: Array,
+    force: Array,
 ) -> None:
     (N, K), D = weight.shape, h.shape[1]
     R = raw.shape[1] // K - 2
@@ -70,7 +79,7 @@ def feel(
             store(spring, (n, d), splat(0))
             store(force, (n, d), splat(0))
         for k in range(K):
-            bell, scale, _ = _measure(raw, h, n, k, K, kept, stretch)
+            bell, scale, _ = _measure(raw, h, ceiling[n], n, k, K, kept, stretch)
             depths[n, k] = depth = weight[n, k] * bell
             held = depth if frozen[n, k] < 0 else frozen[n, k]
             for d in range(0, D, LANES):
@@ -88,6 +97,7 @@ def feel_backward(
     weight: Array,
     h: Array,
     frozen: Array,
+    ceiling: Array,
     d_depths: Array,
     d_spring: Array,
     d_force: Array,
@@ -104,7 +114,7 @@ def feel_backward(
         for d in range(0, D, LANES):
             store(d_h, (n, d), splat(0))
         for k in range(K):
-            bell, scale, slope = _measure(raw, h, n, k, K, kept, stretch)
+            bell, scale, slope = _measure(raw, h, ceiling[n], n, k, K, kept, stretch)
             depth, own, first = weight[n, k] * bell, frozen[n, k] < 0, 2 * K + k * R
             held = depth if own else frozen[n, k]
 
@@ -141,6 +151,6 @@ def feel_backward(
                         d_raw, (n, first + r, d), d_factor + factor * (2 * d_scale * scale * slope)
                     )
                 d_precision = offset * (pushed + offset * d_q) * sigmoid(load(raw, (n, K + k, d)))
-                store(d_raw, (n, K + k, d), where_less(precision, 2 / D, d_precision, 0.0))
+                store(d_raw, (n, K + k, d), where_less(precision, ceiling[n], d_precision, 0.0))
                 store(d_raw, (n, k, d), 0.0 - d_offset)
                 add(d_h, (n, d), d_offset)
