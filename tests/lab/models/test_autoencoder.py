@@ -3,7 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from prespec.lab.models.autoencoder import Autoencoder
@@ -55,6 +55,7 @@ def plain_greedy(model, z):
 
 @settings(max_examples=20, derandomize=True, deadline=None)
 @given(batches)
+@example([[3] * CONTEXT, [1, 2, 4, 5]] * 12)  # enough rows for filler
 def test_packing_changes_neither_the_loss_nor_any_gradient(targets):
     model, inputs = small_model(), [[VOCAB + 1, *line[2:]] for line in targets]
     packed = reconstruction_nats(model, inputs, targets)
@@ -101,9 +102,9 @@ def test_linear_layers_see_the_real_tokens_rounded_up_to_one_of_a_few_shapes():
     model, rows = small_model(), []
     for block in (*model.encoder, *model.decoder):
         block.up.register_forward_hook(lambda _, inputs, __: rows.append(len(inputs[0])))
-    lines = [[1]] * 22 + [[2] * CONTEXT]
+    lines = [[1]] * 12 + [[2] * CONTEXT] * 12
     reconstruction_nats(model, lines, lines)
-    assert rows == [32, 32, 64, 64]  # 31 tokens, and in the decoder 23 openings too
+    assert rows == [120, 120, 160, 160]  # 120 tokens, and in the decoder 24 openings too
 
 
 @pytest.mark.parametrize("lines", [[], [[]], [[1], [0] * (CONTEXT + 1)]])

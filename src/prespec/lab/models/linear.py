@@ -14,11 +14,12 @@ from torch import Tensor, nn
 _WIDE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 _LEAST_MULTIPLICATIONS = 2**21  # below this, oneDNN's longer start costs more than it saves
 _ROW_STEP = 32
+_FEW_ROWS = 128  # up to here, filler would be a large share of the work
 
 
 def filler_rows(rows: int) -> int:
     """How many rows to add to a ragged batch, because oneDNN compiles each new shape afresh."""
-    return -rows % _ROW_STEP
+    return -rows % _ROW_STEP if rows > _FEW_ROWS else 0
 
 
 def _pays(x: Tensor, weight: Tensor) -> bool:
