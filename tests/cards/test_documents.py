@@ -160,6 +160,16 @@ def test_failed_attempts_and_replications_stay_on_the_cards(warmup):
         assert "loss: 3.2 → 9" in text
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "shown"),
+    [(0.1081754, 0.1081747, "0.10818 → 0.10817"), ([1.0, 2.0], [1.0, 2.5], "entry 2, 2 → 2.5")],
+)
+def test_a_replications_values_that_would_print_alike_are_told_apart(warmup, old, new, shown):
+    warmup.run("cold", 0, results={"loss": 1.0, "tokens": old})
+    warmup.run("cold", 0, results={"loss": 1.0, "tokens": new})
+    assert f"tokens: {shown}" in page(warmup, "warmup/default/cold.md").text
+
+
 def test_deciding_values_that_would_print_alike_get_more_digits(warmup):
     warmup.run_all(LOSSES | {"cold": [2.00002] * 3, "long": [2.00001] * 3})
     assert "2.00001 < 2.00002" in page(warmup).row("P1")[1]

@@ -266,6 +266,27 @@ def test_a_replication_is_judged_against_the_seed_band(registry, loss, outcome, 
     assert found.changes == ["libraries: torch 2 -> 3"]
 
 
+@pytest.mark.parametrize(
+    ("others", "results", "outcome"),
+    [
+        (False, {"loss": 3.0001}, "within noise"),
+        (False, {"loss": 3.001}, "different"),
+        (False, {"tokens": 10**9 + 1}, "different"),
+        (True, {"loss": 3.15}, "within noise"),  # `short` has a deviation of 0.1
+        (True, {"loss": 3.25}, "different"),  # and `long`'s, 0.17, is not the one to count
+    ],
+)
+def test_one_seed_is_judged_against_the_quietest_arm_or_rounding(
+    registry, others, results, outcome
+):
+    if others:
+        registry.run_all({arm: LOSSES[arm] for arm in ("short", "long")})
+    counted = {"loss": 3.0, "tokens": 10**9}
+    registry.run("cold", 0, results=counted)
+    registry.run("cold", 0, results=counted | results)
+    assert [each.outcome for each in replications(registry.history)] == [outcome]
+
+
 @settings(derandomize=True, max_examples=25, deadline=None)
 @given(st.data())
 def test_removing_records_never_flips_an_outcome_or_improves_the_worst_case(tmp_path_factory, data):

@@ -12,7 +12,7 @@ from prespec.registry.history import History
 from prespec.verdict.values import read
 
 SEED_BANDS = 2  # a result is within noise this many standard deviations from the counted one
-ROUNDING = 1e-6
+ROUNDING = 1e-4  # of a value: what float32 rounding may add up to over a run
 
 
 @dataclass(frozen=True)
@@ -53,20 +53,30 @@ def compare_runs(history: History, original: Record, repeat: Record) -> Replicat
 
 
 def _sd(history: History, run: Record, result: str) -> float:
-    """The spread over this arm's seeds or, with one seed, the plan's seed band."""
+    """The spread over this arm's seeds, the plan's seed band, or the least spread of any arm."""
     if run.subject == STUDY:
         return 0.0
-    reading = read(history, run.subject, result)
+    plan, own = history.plan, _spread(history, run.subject, result)
+    if own or result in plan.seed_band:
+        return own or plan.seed_band[result]
+    spreads = (_spread(history, arm, result) for arm in plan.arms)
+    return min((spread for spread in spreads if spread is not None), default=0.0)
+
+
+def _spread(history: History, arm: str, result: str) -> float | None:
+    """The standard deviation over an arm's seeds, if it has several; of a list, the largest."""
+    reading = read(history, arm, result)
     if isinstance(reading.value, list) and len(reading.values) > 1:
         return max(map(stdev, zip(*reading.values, strict=True)), default=0.0)
-    return reading.sd or history.plan.seed_band.get(result, 0.0)
+    return reading.sd
 
 
 def _close(old: Any, new: Any, sd: float) -> bool:
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return all(_close(a, b, sd) for a, b in zip(old, new, strict=True))
     if isinstance(old, int | float) and isinstance(new, int | float):
-        return math.isclose(old, new, rel_tol=ROUNDING, abs_tol=max(SEED_BANDS * sd, 1e-12))
+        rounding = 0 if isinstance(old, int) and isinstance(new, int) else ROUNDING
+        return math.isclose(old, new, rel_tol=rounding, abs_tol=max(SEED_BANDS * sd, 1e-12))
     return old == new
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import pairwise
+from typing import Any
 
 from prespec.cards.dossier import NOT_GIVEN, Dossier
 from prespec.cards.sections.scores import brier_sentence
@@ -169,15 +170,21 @@ def superseded(d: Dossier, arm: str = "") -> Markdown:
     return table(["Run", "Started", d.label(headline)], rows, "llr")
 
 
+def _change(old: Any, new: Any) -> str:
+    """Two values, with enough digits to look different. Of two lists, the first that differ."""
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        place = next(i for i, pair in enumerate(zip(old, new, strict=True)) if pair[0] != pair[1])
+        return f"entry {place + 1}, {_change(old[place], new[place])}"
+    shown = ((number(old, digits), number(new, digits)) for digits in (None, *range(4, 18)))
+    return " → ".join(next((two for two in shown if two[0] != two[1]), map(str, (old, new))))
+
+
 def replications(d: Dossier, arm: str = "") -> Markdown:
     found = [each for each in d.replications if arm in ("", each.repeat.subject)]
     rows = []
     for each in found:
         results = each.outside_noise or [name for name in d.plan.results if name in each.results]
-        moved = [
-            f"{d.label(name)}: {number(each.results[name][0])} → {number(each.results[name][1])}"
-            for name in results
-        ]
+        moved = [f"{d.label(name)}: {_change(*each.results[name])}" for name in results]
         rows.append(
             [
                 d.cite(each.repeat.label, [each.repeat]),
