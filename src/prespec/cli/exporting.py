@@ -27,12 +27,13 @@ def export(target: str, folder: Path, seed: int | None, scale: str | None) -> No
         raise BadInput(f"{folder} is not empty, and export overwrites nothing. Name a new folder.")
     workspace = Workspace.find()
     history, record, model, files = find_model(workspace, target, scale, seed)
-    with TemporaryDirectory() as scratch, recorded_code(workspace, history, record, model) as code:
-        if code.lost:
-            raise PrespecError(
-                f"{target} is loaded by the module {code.lost[0]!r}, which is neither in the "
-                "workspace nor in the run's commit. Put it back, and export again."
-            )
+    code = recorded_code(workspace, history, record, model)
+    if code.lost:
+        raise PrespecError(
+            f"{target} is loaded by the module {code.lost[0]!r}, which is neither in the "
+            "workspace nor in the run's commit. Put it back, and export again."
+        )
+    with TemporaryDirectory() as scratch:
         staged, changed = Path(scratch), code.changed_since(record)
         copy_files(code.files, staged / "code")
         listed = [(name, file.bytes, file.sha256) for name, file in hash_files(staged).items()]

@@ -75,8 +75,7 @@ def reproduce(target: str, seed: int | None, scale: str | None) -> None:
         data = {key: built[key] for key in plan.data_keys(arm)}
         repeat = Run(workspace, plan, history.lock.digest, arm, original.seed, data, again=True)
         path = history.folder / original.path
-        with at_recorded_code(repeat, original.code, path, click.echo) as repeat:
-            batch.execute([repeat])
+        batch.execute([at_recorded_code(repeat, original.code, path, click.echo)])
     _conclude(workspace, batch, study, plan.scale, arm)
     if any(match.outcome == "different" for match in batch.replications):
         raise PrespecError("the run did not reproduce")

@@ -2,8 +2,7 @@
 
 import ast
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,18 +55,16 @@ def model_code(model: ModelInfo, *roots: Path) -> ModelCode:
     )
 
 
-@contextmanager
 def recorded_code(
     workspace: Workspace, history: History, record: Record, model: ModelInfo
-) -> Iterator[ModelCode]:
+) -> ModelCode:
     """Today's code if the run used the same; otherwise that of its commit, if git has it."""
     code = model_code(model, workspace.root)
     if not (record.code and (code.lost or code.changed_since(record))):
-        yield code
-        return
+        return code
     run = Run(workspace, history.plan, record.lock, record.subject, record.seed, record.data)
-    with at_recorded_code(run, record.code, history.folder / record.path, lambda _: None) as then:
-        yield model_code(model, *then.import_roots)
+    then = at_recorded_code(run, record.code, history.folder / record.path, lambda _: None)
+    return model_code(model, *then.import_roots)
 
 
 def copy_files(files: Mapping[str, Path], folder: Path) -> None:

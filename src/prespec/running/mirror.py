@@ -9,6 +9,7 @@ from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Param, Run, RunTag
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.utils.validation import MAX_ENTITY_KEY_LENGTH, MAX_PARAM_VAL_LENGTH
 
 from prespec.context import Journal
@@ -101,9 +102,9 @@ def mirror(
         mirrored.send((name, *point, end) for name in curves for point in curves[name])
         mirrored.send((name, 0, value, end) for name, value in _numbers(record, curves).items())
     folder = find_files(workspace, history, record) if record.files else None
-    added = _upload(client, mirrored.id, history.folder / record.path, "registry")
-    added |= _upload(client, mirrored.id, log_path(workspace, record), "logs")
-    if folder and not _holds(client, mirrored.id, "files", folder):
+    added = _upload(client, mirrored.run, history.folder / record.path, "registry")
+    added |= _upload(client, mirrored.run, log_path(workspace, record), "logs")
+    if folder and not _holds(client, mirrored.run, "files", folder):
         client.log_artifacts(mirrored.id, str(folder), "files")
         added = True
     if folder and record.model:
@@ -193,18 +194,24 @@ def _key(name: str) -> str:
     return re.sub(r"[^\w.:/ -]|^[./]|/$|(?<=/)[./]", "_", name)[:MAX_ENTITY_KEY_LENGTH] or "_"
 
 
-def _upload(client: MlflowClient, run_id: str, file: Path, folder: str) -> bool:
-    is_lacking = file.exists() and not client.list_artifacts(run_id, folder)
+def _upload(client: MlflowClient, run: Run, file: Path, folder: str) -> bool:
+    is_lacking = file.exists() and not _sizes(client, run, folder)
     if is_lacking:
-        client.log_artifact(run_id, str(file), folder)
+        client.log_artifact(run.info.run_id, str(file), folder)
     return is_lacking
 
 
-def _holds(client: MlflowClient, run_id: str, path: str, folder: Path) -> bool:
-    sizes = {Path(info.path).name: info.file_size for info in client.list_artifacts(run_id, path)}
+def _holds(client: MlflowClient, run: Run, path: str, folder: Path) -> bool:
+    sizes = _sizes(client, run, path)
     return all(
-        _holds(client, run_id, f"{path}/{item.name}", item)
+        _holds(client, run, f"{path}/{item.name}", item)
         if item.is_dir()
         else sizes.get(item.name) == item.stat().st_size
         for item in folder.iterdir()
     )
+
+
+def _sizes(client: MlflowClient, run: Run, path: str) -> dict[str, int | None]:
+    """The artefacts in a folder, by name. The client's own listing fetches the run twice more."""
+    store = get_artifact_repository(run.info.artifact_uri, tracking_uri=client.tracking_uri)
+    return {Path(info.path).name: info.file_size for info in store.list_artifacts(path)}

@@ -94,13 +94,11 @@ def register(
     with FileLock(workspace.root / ".prespec" / "locks" / f"model.{name}"):
         version = _existing(client, name, tags)
         if version is None:
-            with (
-                tempfile.TemporaryDirectory() as scratch,
-                recorded_code(workspace, history, record, record.model) as code,
-            ):
-                if code.lost:
-                    return  # nothing could load it
-                tags["prespec.code"] = "changed" if code.changed_since(record) else "as recorded"
+            code = recorded_code(workspace, history, record, record.model)
+            if code.lost:
+                return  # nothing could load it
+            tags["prespec.code"] = "changed" if code.changed_since(record) else "as recorded"
+            with tempfile.TemporaryDirectory() as scratch:
                 copy_files(files, Path(scratch, "model"))
                 saved = _save(record, record.model.task, code, Path(scratch))
                 version = _add_version(client, name, run_id, saved, tags)
