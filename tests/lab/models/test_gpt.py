@@ -2,8 +2,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from prespec.lab.models.attention import causal_attention
 from prespec.lab.models.gpt import GPT
-from prespec.lab.models.gpt_attention import causal_attention
 from prespec.lab.models.linear import linear
 
 THEIR_NAMES = {

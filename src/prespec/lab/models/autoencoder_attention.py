@@ -11,6 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from prespec.lab.models.attention import within_lines
+from prespec.lab.models.launch import supports
 from prespec.lab.models.linear import filler_rows
 
 LENGTH_GROUPS = 4
@@ -19,8 +21,8 @@ LENGTH_GROUPS = 4
 class Packing:
     """A batch of lines, laid end to end in the order given, and then a few rows of filler.
 
-    Only attention needs rectangles. It gets a few, each of lines of like length, so that little
-    of each is empty. The batch's members and their order are untouched.
+    Only torch's attention needs rectangles. It gets a few, each of lines of like length, so that
+    little of each is empty. The batch's members and their order are untouched.
     """
 
     def __init__(self, lines: Sequence[Sequence[int]], device: torch.device) -> None:
@@ -41,7 +43,7 @@ class Packing:
         self._count = len(line)
         columns = np.pad(columns, [(0, 0), (0, filler_rows(self._count))])
         self.tokens, self.line, self.position, self._slot = torch.from_numpy(columns).to(device)
-        self._lengths = torch.from_numpy(lengths).to(device)
+        self._lengths, self._divisors = lengths, torch.from_numpy(lengths[:, None]).to(device)
 
     def real(self, rows: Tensor) -> Tensor:
         """The rows [N, ...] without the filler, which no other row ever reads."""
@@ -49,6 +51,8 @@ class Packing:
 
     def attend(self, qkv: Tensor, causal: bool) -> Tensor:
         """Self-attention within each line: [N, 3, H, K] -> [N, D]."""
+        if supports(qkv):
+            return within_lines(qkv, self._lengths, causal).flatten(1)
         sizes = [filled.numel() for filled in self._filled]
         slots = qkv.new_zeros(sum(sizes), *qkv.shape[1:])
         slots.index_copy_(0, self.real(self._slot), self.real(qkv))
@@ -63,7 +67,7 @@ class Packing:
     def mean(self, states: Tensor) -> Tensor:
         """The mean over each line's tokens: [N, D] -> [B, D]."""
         sums = states.new_zeros(len(self._lengths), states.shape[1])
-        return sums.index_add(0, self.real(self.line), self.real(states)) / self._lengths[:, None]
+        return sums.index_add(0, self.real(self.line), self.real(states)) / self._divisors
 
 
 class Cache:

@@ -9,12 +9,13 @@ import operator
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import extending, njit, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
 LANES = 16
+ONE_REGISTER = binding.get_host_cpu_features().get("avx512f", False)  # holds all the lanes
 LOG2_E = 1.4426950408889634
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(ir.IntType(32), LANES)

@@ -30,20 +30,24 @@ def narrowed(x: Tensor, width: int) -> Tensor:
     return x if x.shape[-1] == width else x[..., :width]
 
 
+def in_shares(work: Callable[[slice], None], count: int) -> None:
+    """Give each of torch's threads a slice of `count` items."""
+    threads = min(torch.get_num_threads(), count)
+    shares = [slice(count * i // threads, count * (i + 1) // threads) for i in range(threads)]
+    if threads == 1:
+        work(shares[0])
+    elif threads:
+        with ThreadPoolExecutor(threads - 1) as pool:
+            running = [pool.submit(work, share) for share in shares[1:]]
+            work(shares[0])
+            for job in running:
+                job.result()
+
+
 def launch(kernel: Kernel, *tensors: Tensor) -> None:
     """Give each thread some of the windows. What a window yields does not depend on its thread."""
     arrays = [tensor.contiguous().numpy() for tensor in tensors]  # callers have gradients off
-    threads = min(torch.get_num_threads(), len(arrays[0]))
-    if threads <= 1:
-        kernel(*arrays)
-        return
-    cuts = [len(arrays[0]) * i // threads for i in range(threads + 1)]
-    first, *others = ([a[cuts[i] : cuts[i + 1]] for a in arrays] for i in range(threads))
-    with ThreadPoolExecutor(len(others)) as pool:
-        running = [pool.submit(kernel, *share) for share in others]
-        kernel(*first)
-        for job in running:
-            job.result()
+    in_shares(lambda windows: kernel(*(array[windows] for array in arrays)), len(arrays[0]))
 
 
 def fused(

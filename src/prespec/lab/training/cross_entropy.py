@@ -6,10 +6,24 @@ they are still in the cache, so the backward pass only has to scale what the for
 
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from prespec.lab.models.lanes import (
+    LANES,
+    LOG2_E,
+    Array,
+    exp2,
+    kernel,
+    load,
+    maximum,
+    splat,
+    store,
+    total,
+)
+from prespec.lab.models.launch import launch, supports
 from prespec.lab.models.linear import filler_rows, product, weight_gradient
 
 CPU_CHUNK_ROWS = 512
@@ -33,22 +47,22 @@ class _ChunkedCrossEntropy(torch.autograd.Function):
         targets: Tensor,
         learning: bool,
     ) -> Tensor:
-        rows = CPU_CHUNK_ROWS if features.is_cpu else GPU_CHUNK_ROWS
+        rows, vocab = CPU_CHUNK_ROWS if features.is_cpu else GPU_CHUNK_ROWS, len(weight)
+        spare = (LANES - vocab) % (2 * LANES)  # rows of logits 2**n apart evict each other
+        weight = F.pad(weight, (0, 0, 0, spare))
+        bias = None if bias is None else F.pad(bias, (0, spare))
         nats = weight.new_zeros(())
         to_features, to_weight, to_bias = [], None, None
-        for x, target in zip(features.split(rows), targets[:, None].split(rows), strict=True):
+        for x, target in zip(features.split(rows), targets.split(rows), strict=True):
             x = F.pad(x, (0, 0, 0, filler_rows(len(x))))  # zeros add nothing to `to_weight`
             filled = product(x, weight, bias).to(weight.dtype)  # autocast may have narrowed them
             logits = filled[: len(target)]
-            margin = logits.amax(1, keepdim=True) - logits.gather(1, target)
-            error = torch.softmax(logits, 1, out=logits)
-            # Measured from the likeliest token, whose probability cannot underflow.
-            nats += (margin - error.amax(1, keepdim=True).log()).sum()
+            logits[:, vocab:] = -torch.inf
+            nats += _to_errors(logits, target).sum()
             if learning:
-                error.scatter_add_(1, target, torch.full_like(margin, -1))
                 to_features.append(product(filled, weight.T)[: len(target)])
-                to_weight = _add(to_weight, weight_gradient(filled, x).to(weight.dtype))
-                to_bias = None if bias is None else _add(to_bias, error.sum(0))
+                to_weight = _add(to_weight, weight_gradient(filled, x)[:vocab].to(weight.dtype))
+                to_bias = None if bias is None else _add(to_bias, logits.sum(0)[:vocab])
         if learning:
             ctx.save_for_backward(torch.cat(to_features), to_weight, to_bias)
         return nats
@@ -61,3 +75,36 @@ class _ChunkedCrossEntropy(torch.autograd.Function):
 
 def _add(total: Tensor | None, part: Tensor) -> Tensor:
     return part if total is None else total.add_(part)
+
+
+def _to_errors(logits: Tensor, target: Tensor) -> Tensor:
+    """Each row's nats. Its logits become their gradient: probabilities, less 1 at the target."""
+    target = target[:, None]
+    chosen = logits.gather(1, target)
+    if supports(logits):
+        top, peak = torch.empty_like(chosen), torch.empty_like(chosen)
+        launch(_softmax, logits, top, peak)
+    else:
+        top = logits.amax(1, keepdim=True)
+        peak = torch.softmax(logits, 1, out=logits).amax(1, keepdim=True)
+    logits.scatter_add_(1, target, torch.full_like(chosen, -1))
+    return top - chosen - peak.log()  # from the likeliest token, which cannot underflow
+
+
+@kernel
+def _softmax(logits: Array, top: Array, peak: Array) -> None:
+    """In place, keeping each row's largest logit and its probability."""
+    spill = np.empty(LANES, np.float32)
+    for r, row in enumerate(logits):
+        tops, sums = splat(-np.inf), splat(0.0)
+        for j in range(0, len(row), LANES):
+            tops = maximum(load(row, (j,)), tops)
+        store(spill, (0,), tops)
+        top[r, 0] = largest = spill.max()
+        for j in range(0, len(row), LANES):
+            weight = exp2((load(row, (j,)) - largest) * LOG2_E)
+            store(row, (j,), weight)
+            sums += weight
+        peak[r, 0] = share = 1 / total(sums)
+        for j in range(0, len(row), LANES):
+            store(row, (j,), load(row, (j,)) * share)
