@@ -61,10 +61,12 @@ class _ChunkedCrossEntropy(torch.autograd.Function):
             nats += _to_errors(logits, target).sum()
             if learning:
                 to_features.append(product(filled, weight.T)[: len(target)])
-                to_weight = _add(to_weight, weight_gradient(filled, x)[:vocab].to(weight.dtype))
-                to_bias = None if bias is None else _add(to_bias, logits.sum(0)[:vocab])
+                to_weight = _add(to_weight, weight_gradient(filled, x).to(weight.dtype))
+                to_bias = None if bias is None else _add(to_bias, logits.sum(0))
+            del filled, logits  # so that the next chunk can take their place in the cache
         if learning:
-            ctx.save_for_backward(torch.cat(to_features), to_weight, to_bias)
+            kept = (None if grad is None else grad[:vocab] for grad in (to_weight, to_bias))
+            ctx.save_for_backward(torch.cat(to_features), *kept)
         return nats
 
     @staticmethod
