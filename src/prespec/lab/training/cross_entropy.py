@@ -25,8 +25,9 @@ from prespec.lab.models.lanes import (
 )
 from prespec.lab.models.launch import launch, supports
 from prespec.lab.models.linear import filler_rows, product, weight_gradient
+from prespec.lab.training.hardware import THREAD_HEAP_BYTES
 
-CPU_CHUNK_ROWS = 512
+CPU_CHUNK_ROWS = range(512, 127, -32)
 GPU_CHUNK_ROWS = 8192
 
 
@@ -47,7 +48,8 @@ class _ChunkedCrossEntropy(torch.autograd.Function):
         targets: Tensor,
         learning: bool,
     ) -> Tensor:
-        rows, vocab = CPU_CHUNK_ROWS if features.is_cpu else GPU_CHUNK_ROWS, len(weight)
+        vocab = len(weight)
+        rows = _cpu_rows(vocab) if features.is_cpu else GPU_CHUNK_ROWS
         spare = (LANES - vocab) % (2 * LANES)  # rows of logits 2**n apart evict each other
         weight = F.pad(weight, (0, 0, 0, spare))
         bias = None if bias is None else F.pad(bias, (0, spare))
@@ -73,6 +75,12 @@ class _ChunkedCrossEntropy(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         return *(None if kept is None else kept * grad for kept in ctx.saved_tensors), None, None
+
+
+def _cpu_rows(vocab: int) -> int:
+    """The most rows whose logits a thread's heap can keep, or else the most of all."""
+    fitting = (rows for rows in CPU_CHUNK_ROWS if 4 * rows * vocab < 0.9 * THREAD_HEAP_BYTES)
+    return next(fitting, CPU_CHUNK_ROWS[0])
 
 
 def _add(total: Tensor | None, part: Tensor) -> Tensor:

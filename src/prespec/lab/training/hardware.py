@@ -12,7 +12,8 @@ import torch.distributed as dist
 
 from prespec.errors import BadInput
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_MAX = -1, -2, -4  # from glibc's malloc.h
+THREAD_HEAP_BYTES = 2**26  # off the main thread, glibc maps any larger block afresh
 
 
 def keep_freed_memory() -> None:
@@ -21,7 +22,7 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, -1)
-        libc.mallopt(_M_ARENA_MAX, 1)  # a thread with an arena of its own returns them all the same
+        libc.mallopt(_M_TOP_PAD, THREAD_HEAP_BYTES)  # or other threads' empty heaps are returned
 
 
 @dataclass(frozen=True)
