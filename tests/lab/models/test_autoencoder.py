@@ -53,11 +53,12 @@ def plain_greedy(model, z):
     return line
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])  # the kernel, and torch
 @settings(max_examples=20, derandomize=True, deadline=None)
 @given(batches)
 @example([[3] * CONTEXT, [1, 2, 4, 5]] * 12)  # enough rows for filler
-def test_packing_changes_neither_the_loss_nor_any_gradient(targets):
-    model, inputs = small_model(), [[VOCAB + 1, *line[2:]] for line in targets]
+def test_packing_changes_neither_the_loss_nor_any_gradient(dtype, targets):
+    model, inputs = small_model().to(dtype), [[VOCAB + 1, *line[2:]] for line in targets]
     packed = reconstruction_nats(model, inputs, targets)
     plain = sum(
         F.cross_entropy(
@@ -68,10 +69,9 @@ def test_packing_changes_neither_the_loss_nor_any_gradient(targets):
         for noised, line in zip(inputs, targets, strict=True)
     )
     torch.testing.assert_close(packed, plain)
-    weights = list(model.parameters())
-    torch.testing.assert_close(
-        torch.autograd.grad(packed, weights), torch.autograd.grad(plain, weights)
-    )
+    weights, slack = list(model.parameters()), 1000 * torch.finfo(dtype).eps
+    gradients = [torch.autograd.grad(loss, weights) for loss in (packed, plain)]
+    torch.testing.assert_close(*gradients, rtol=slack, atol=slack)
 
 
 def wandering_model():

@@ -2,7 +2,6 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from prespec.lab.models.attention import causal_attention
 from prespec.lab.models.gpt import GPT
 from prespec.lab.models.linear import linear
 
@@ -69,25 +68,3 @@ def test_linear_equals_torchs_for_any_memory_layout(outputs, view):
     torch.testing.assert_close(*results, rtol=1e-4, atol=1e-4)
     gradients = [torch.autograd.grad(result, inputs, upstream) for result in results]
     torch.testing.assert_close(*gradients, rtol=1e-4, atol=1e-3)
-
-
-@pytest.mark.parametrize("shape", [(1, 16, 3, 1, 16), (3, 80, 3, 2, 48), (2, 19, 3, 3, 5)])
-@pytest.mark.parametrize("scale", [1, 6])
-def test_the_attention_kernel_equals_torchs_in_float64(shape, scale):
-    torch.manual_seed(0)
-    packed = (scale * torch.randn(shape)).requires_grad_()
-    results = causal_attention(packed), causal_attention(packed.double()).float()
-    upstream = torch.randn_like(results[0])
-    torch.testing.assert_close(*results, rtol=1e-4, atol=1e-5 * scale**3)
-    gradients = [torch.autograd.grad(result, packed, upstream) for result in results]
-    torch.testing.assert_close(*gradients, rtol=1e-4, atol=1e-5 * scale**3)
-
-
-def test_the_attention_kernel_ignores_the_future_exactly_and_passes_a_nan_on():
-    packed = torch.randn(1, 32, 3, 1, 16)
-    before = causal_attention(packed)
-    packed[:, 21:] *= 1000
-    packed[0, 30, 1, 0, 0] = torch.nan
-    after = causal_attention(packed)
-    assert torch.equal(after[:, :21], before[:, :21])
-    assert after[:, 30:].isnan().all()

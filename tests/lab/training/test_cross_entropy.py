@@ -5,15 +5,17 @@ import torch.nn.functional as F
 from prespec.lab.training.cross_entropy import chunked_cross_entropy
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])  # the kernel, and torch
 @pytest.mark.parametrize("with_bias", [True, False])
 @pytest.mark.parametrize(
-    ("rows", "vocab", "scale"), [(1, 2, 1), (1100, 300, 1), (70, 9001, 1), (40, 50, 99)]
+    ("rows", "vocab", "scale"),
+    [(1, 2, 1), (1100, 300, 1), (70, 9001, 1), (40, 48, 99), (300, 50257, 1)],
 )
-def test_the_loss_and_its_gradients_equal_torchs(rows, vocab, scale, with_bias):
+def test_the_loss_and_its_gradients_equal_torchs(rows, vocab, scale, with_bias, dtype):
     """At the large scale most targets have a probability below the smallest float."""
     torch.manual_seed(0)
     inputs = [torch.randn(rows, 24) * scale, torch.randn(vocab, 24), torch.randn(vocab)]
-    inputs = [value.requires_grad_() for value in inputs[: 2 + with_bias]]
+    inputs = [value.to(dtype).requires_grad_() for value in inputs[: 2 + with_bias]]
     targets = torch.randint(vocab, (rows,))
     ours = chunked_cross_entropy(*(*inputs, None)[:3], targets)
     exact = F.cross_entropy(F.linear(*(x.double() for x in inputs)), targets, reduction="sum")

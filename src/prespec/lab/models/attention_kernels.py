@@ -63,7 +63,7 @@ def attend_backward(
             for part, into in enumerate((q, k, v)):
                 _read(packed[first:last, part, h], into)
             _read(d_out[first:last, h], d_mixed)
-            d_k[: last - first + ROWS] = d_v[: last - first + ROWS] = 0
+            d_k[: last - first] = d_v[: last - first] = 0
             for start in range(0, last - first, LANES):
                 tile = slice(start, start + LANES)
                 seen = min(tile.stop, last - first) if causal else last - first
