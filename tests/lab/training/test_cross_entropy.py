@@ -34,3 +34,8 @@ def test_a_nan_logit_gives_a_nan_loss():
     features = torch.ones(4, 3)
     features[2, 1] = torch.nan
     assert chunked_cross_entropy(features, torch.ones(40, 3), None, torch.arange(4)).isnan()
+
+
+def test_a_target_just_past_the_vocabulary_is_refused():
+    with pytest.raises(RuntimeError, match="out of bounds"):
+        chunked_cross_entropy(torch.ones(1, 3), torch.ones(40, 3), None, torch.tensor([40]))

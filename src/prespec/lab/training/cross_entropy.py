@@ -59,8 +59,7 @@ class _ChunkedCrossEntropy(torch.autograd.Function):
             x = F.pad(x, (0, 0, 0, filler_rows(len(x))))  # zeros add nothing to `to_weight`
             filled = product(x, weight, bias).to(weight.dtype)  # autocast may have narrowed them
             logits = filled[: len(target)]
-            logits[:, vocab:] = -torch.inf
-            nats += _to_errors(logits, target).sum()
+            nats += _to_errors(logits, vocab, target[:, None]).sum()
             if learning:
                 to_features.append(product(filled, weight.T)[: len(target)])
                 to_weight = _add(to_weight, weight_gradient(filled, x).to(weight.dtype))
@@ -87,10 +86,10 @@ def _add(total: Tensor | None, part: Tensor) -> Tensor:
     return part if total is None else total.add_(part)
 
 
-def _to_errors(logits: Tensor, target: Tensor) -> Tensor:
+def _to_errors(logits: Tensor, vocab: int, target: Tensor) -> Tensor:
     """Each row's nats. Its logits become their gradient: probabilities, less 1 at the target."""
-    target = target[:, None]
-    chosen = logits.gather(1, target)
+    chosen = logits[:, :vocab].gather(1, target)
+    logits[:, vocab:] = -torch.inf
     if supports(logits):
         top, peak = torch.empty_like(chosen), torch.empty_like(chosen)
         launch(_softmax, logits, top, peak)
