@@ -36,10 +36,12 @@ class Batch:
         self._active: list[Attempt] = []
         self._elsewhere: set[Run] = set()  # another launch holds their locks
         self._seconds: dict[tuple[str, str], float] = {}  # by study and arm, from records
+        self._earlier: dict[tuple[str, str], float] = {}  # the same, before this launch
 
     def execute(self, runs: Sequence[Run]) -> None:
         self.stop.defer()
         self._queue(runs)
+        self._earlier = dict(self._seconds)
         with self.display:
             self._work()
 
@@ -159,9 +161,16 @@ class Batch:
         if record.status == "complete" and record.seconds:
             self._seconds[study, record.subject] = record.seconds
 
+    def _at_this_pace(self) -> dict[tuple[str, str], float]:
+        """Earlier times may be another machine's, so scale them by the arms that were retimed."""
+        timed = {arm: now for arm, now in self._seconds.items() if now != self._earlier.get(arm)}
+        both = timed.keys() & self._earlier.keys()
+        pace = sum(timed[a] for a in both) / sum(self._earlier[a] for a in both) if both else 1
+        return {arm: pace * then for arm, then in self._earlier.items()} | timed
+
     def _draw(self) -> None:
         rows = []
-        seconds, lefts = dict(self._seconds), []
+        seconds, lefts = self._at_this_pace(), []
         for attempt in self._active:
             fraction, left, shown = attempt.progress()
             if left is not None:
