@@ -2,6 +2,8 @@ import os
 import sys
 from pathlib import Path
 
+import pytest
+
 # Tests start `prespec`, `mlflow` and `dvc` by name, as a user does in an active environment.
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "DVC_NO_ANALYTICS": "1"}
@@ -9,3 +11,9 @@ os.environ.pop("MLFLOW_TRACKING_URI", None)
 # Test files run side by side, and threads that outnumber the cores slow them all.
 for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+
+
+@pytest.fixture(params=["MKL", "oneDNN"])
+def products(request, monkeypatch):
+    """Each of the libraries for matrix products, whichever this processor would be given."""
+    monkeypatch.setattr("prespec.lab.models.linear.USE_ONEDNN", request.param == "oneDNN")

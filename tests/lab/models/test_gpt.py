@@ -59,7 +59,7 @@ def test_an_input_longer_than_the_context_is_refused():
 @pytest.mark.parametrize(
     "view", [torch.clone, lambda x: x.mT.contiguous().mT, lambda x: x[..., ::2]]
 )
-def test_linear_equals_torchs_for_any_memory_layout(outputs, view):
+def test_linear_equals_torchs_for_any_memory_layout(outputs, view, products):
     torch.manual_seed(0)
     inputs = [view(torch.randn(8, 128, 128)), view(torch.randn(outputs, 128)), torch.randn(outputs)]
     inputs = [value.requires_grad_() for value in inputs]

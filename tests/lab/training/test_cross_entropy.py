@@ -11,7 +11,7 @@ from prespec.lab.training.cross_entropy import chunked_cross_entropy
     ("rows", "vocab", "scale"),
     [(1, 2, 1), (1100, 300, 1), (70, 9001, 1), (40, 48, 99), (300, 50257, 1)],
 )
-def test_the_loss_and_its_gradients_equal_torchs(rows, vocab, scale, with_bias, dtype):
+def test_the_loss_and_its_gradients_equal_torchs(rows, vocab, scale, with_bias, dtype, products):
     """At the large scale most targets have a probability below the smallest float."""
     torch.manual_seed(0)
     inputs = [torch.randn(rows, 24) * scale, torch.randn(vocab, 24), torch.randn(vocab)]

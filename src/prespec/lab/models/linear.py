@@ -1,8 +1,8 @@
-"""Linear layers that use the whole vector unit of an AVX-512 processor.
+"""Linear layers that use the whole vector unit of an AMD processor with AVX-512.
 
 torch sends float32 products to MKL, which runs 256-bit code on AMD processors that have 512-bit
-units. oneDNN, which ships inside torch, does not. The choice depends on the instruction set alone
-and never on a timing, so runs repeat bit for bit.
+units. oneDNN, which ships inside torch, does not. Everywhere else MKL is the faster. The choice
+depends on the processor alone and never on a timing, so runs repeat bit for bit.
 """
 
 from typing import Any
@@ -11,7 +11,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-_WIDE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+USE_ONEDNN = (
+    torch.backends.mkldnn.is_available()
+    and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    and torch.cpu.get_capabilities()["sse4a"]  # an extension that only AMD has
+)
 _LEAST_MULTIPLICATIONS = 2**21  # below this, oneDNN's longer start costs more than it saves
 _ROW_STEP = 32
 _FEW_ROWS = 128  # up to here, filler would be a large share of the work
@@ -24,7 +28,7 @@ def filler_rows(rows: int) -> int:
 
 def _pays(x: Tensor, weight: Tensor) -> bool:
     return (
-        _WIDE
+        USE_ONEDNN
         and x.is_cpu
         and x.dtype == weight.dtype == torch.float32
         and x.numel() * weight.shape[0] >= _LEAST_MULTIPLICATIONS
