@@ -44,7 +44,7 @@ def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 def weight_gradient(grad: Tensor, x: Tensor) -> Tensor:
     """grad[rows, n]ᵀ · x[rows, k]. oneDNN copies its left operand, so the narrower goes there."""
-    if grad.shape[1] <= x.shape[1]:
+    if not USE_ONEDNN or grad.shape[1] <= x.shape[1]:
         return product(grad.T, x.T)
     return product(x.T, grad.T).T
 
