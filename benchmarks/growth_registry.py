@@ -34,7 +34,7 @@ def fill(root: Path, records: int) -> None:
     plan = Workspace(root).study("sweep").plan
     lock, _ = freeze(Workspace(root), plan)
     noise, digest = random.Random(0), hashlib.sha256().hexdigest()
-    for arm, seed in plan.slots:
+    for arm, seed in plan.runs:
         record = Record(
             lock=lock.digest,
             subject=arm,

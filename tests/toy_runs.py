@@ -13,9 +13,9 @@ import psutil
 
 from prespec.plan.workspace import Workspace
 from prespec.registry.history import load_history
-from prespec.running.batch import Batch
 from prespec.running.planned import prepare, select
 from prespec.running.progress import Display
+from prespec.running.scheduler import Batch
 from prespec.running.signals import Stop
 
 PROJECT = Path(__file__).parents[1]
@@ -168,7 +168,7 @@ def history(root, study="toy", scale="default"):
 
 def roles(root):
     past = history(root)
-    return [(r.subject, past.role(r) if r.ended else r.status) for r in past.records]
+    return [(r.arm, past.role(r) if r.ended else r.status) for r in past.records]
 
 
 def query(database, sql):

@@ -6,6 +6,7 @@ from datetime import timedelta
 from click.testing import CliRunner
 
 from prespec.cli.main import main
+from prespec.plan.keys import STUDY_KEY, RunKey
 from prespec.plan.workspace import Workspace
 from prespec.registry import freezing
 from prespec.registry.formats import Evidence, Record, now
@@ -80,8 +81,7 @@ class WarmupRegistry:
         lock = self.history.lock if self.history.locks else self.freeze()
         record = Record(
             lock=lock.digest,
-            subject=arm,
-            seed=seed,
+            key=STUDY_KEY if arm == "*" else RunKey("arm", arm, seed),
             started=now() - timedelta(seconds=earlier),
             results={"loss": loss, "tokens": 100} if results is None else results,
             config=lock.plan.arms[arm].config if arm in lock.plan.arms else {},

@@ -11,7 +11,7 @@ from prespec.context import JOURNAL, Context, Journal
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record, now
-from prespec.running.store import open_store, tracking_uri
+from prespec.tracking.database import open_store, tracking_uri
 
 STEPS_A_BATCH = 1000
 CURVES = ("loss", "lr", "grad_norm")  # what the trainer logs at each step
@@ -19,7 +19,7 @@ CURVES = ("loss", "lr", "grad_norm")  # what the trainer logs at each step
 
 def ours():
     client = open_store(Path.cwd(), print)
-    from prespec.running.mirror import MirroredRun
+    from prespec.tracking.mirror import MirroredRun
 
     plan = Plan(title="", results=["loss"], study="log", scale="default", arms={}, pools={})
     draft = Record(lock="", subject="arm", seed=0, started=now(), attempt="timed")

@@ -11,7 +11,6 @@ from typing import Any
 import pandas as pd
 
 from prespec.errors import BadInput, unknown
-from prespec.plan.claims import STUDY
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Lock, Record
@@ -43,7 +42,7 @@ class FrozenStudy:
 
     def results(self, every_attempt: bool = False) -> pd.DataFrame:
         """A row for each counted run, with a column for each result."""
-        runs = [r for r in self.records if r.subject != STUDY] if every_attempt else self._runs()
+        runs = [r for r in self.records if not r.key.is_study] if every_attempt else self._runs()
         about = ["run", "kind", "status", "role"]
         rows = [
             run.results
@@ -58,7 +57,7 @@ class FrozenStudy:
     def curves(self) -> pd.DataFrame:
         """Every point of the counted runs' curves."""
         rows = [
-            (run.subject, run.seed, curve, step, value)
+            (run.arm, run.seed, curve, step, value)
             for run in self._runs()
             for curve, points in self._history.evidence(run).curves.items()
             for step, value in points
@@ -86,4 +85,4 @@ class FrozenStudy:
 
 
 def _identity(run: Record) -> dict[str, Any]:
-    return {} if run.subject == STUDY else {"arm": run.subject, "seed": run.seed}
+    return {} if run.key.is_study else {"arm": run.arm, "seed": run.seed}

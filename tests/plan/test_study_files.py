@@ -125,9 +125,9 @@ scales:
     predictions: {P1: {p: 3}}
 """
     workspace = WarmupRegistry(tmp_path, STUDY + scales).workspace
-    assert len(workspace.study("warmup").plan.slots) == 9
+    assert len(workspace.study("warmup").plan.runs) == 9
     smoke = workspace.study("warmup", "smoke").plan
-    assert (smoke.slots, list(smoke.predictions)) == ([("cold", 7), ("long", 7)], ["P1"])
+    assert (smoke.runs, list(smoke.predictions)) == ([("cold", 7), ("long", 7)], ["P1"])
     assert smoke.config == {"lr": None, "warmup_steps": 0}
     with pytest.raises(BadInput, match=r"yaml:21: scales.broken.predictions.P1.p"):
         workspace.study("warmup", "broken")

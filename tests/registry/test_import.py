@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from warmup_registry import STUDY, WarmupRegistry
 
-from prespec.registry import cells
+from prespec.importing import cells
 
 ROWS = [
     {"arm": arm, "seed": seed, "loss": loss + seed / 8, "tokens": 12000}
@@ -64,7 +64,7 @@ def test_a_table_gives_the_same_records_however_it_was_saved(registry, name):
     result = imported(registry, TABLES[name], name=name)
     assert result.exit_code == 0, result.output
     records = registry.history.records
-    assert [{"arm": r.subject, "seed": r.seed, **r.results} for r in records] == ROWS
+    assert [{"arm": r.arm, "seed": r.seed, **r.results} for r in records] == ROWS
     assert {(record.kind, record.source) for record in records} == {("reported", name)}
     assert registry.outcomes == {"P1": "true", "P2": "false"}
 

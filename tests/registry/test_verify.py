@@ -4,6 +4,7 @@ import shutil
 import pytest
 from warmup_registry import WarmupRegistry
 
+from prespec.plan.keys import RunKey
 from prespec.registry import store
 
 
@@ -87,8 +88,8 @@ def test_a_run_that_cites_no_lock_is_caught(registry):
     ("change", "cause"),
     [
         ({"config": {"lr": 1}}, "config other than its lock's"),
-        ({"seed": 9}, "has seed 9"),
-        ({"subject": "hot"}, "does not plan"),
+        ({"key": RunKey("arm", "cold", 9)}, "has seed 9"),
+        ({"key": RunKey("arm", "hot", 0)}, "does not plan"),
         ({"results": {"loss": 1}}, "complete but lacks tokens"),
     ],
 )
@@ -99,7 +100,7 @@ def test_a_record_at_odds_with_its_lock_is_caught(registry, change, cause):
 
 def test_a_newer_format_is_refused_by_name(registry):
     path = registry.folder / registry.first.path
-    rewrite(path, b'"format": 1', b'"format": 2, "new": 0', rename=True)
+    rewrite(path, b'"format": 2', b'"format": 3, "new": 0', rename=True)
     assert caught(registry, "upgrade prespec")
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from prespec.running.store import DATABASE, open_store
+from prespec.tracking.database import DATABASE, open_store
 
 
 @pytest.fixture(scope="session")

@@ -69,11 +69,11 @@ ENDINGS = {
 def test_each_ending_is_on_record_and_stops_no_other_arm(tmp_path):
     root = toy_workspace(tmp_path, arms={arm: {"last": e[0]} for arm, e in ENDINGS.items()})
     execute(root)
-    records = {record.subject: record for record in history(root).records}
+    records = {record.arm: record for record in history(root).records}
     for arm, (_, status, reason) in ENDINGS.items():
         assert records[arm].status == status and reason in records[arm].reason, records[arm]
     assert "Traceback" in history(root).evidence(records["raises"]).log
-    retried = {record.subject for _, record in execute(root).sealed}
+    retried = {record.arm for _, record in execute(root).sealed}
     assert retried == set(ENDINGS) - {"sound", "gives-up", "nan"}
 
 
@@ -90,7 +90,7 @@ def test_the_comparison_runs_once_every_arm_counts_and_again_for_a_new_arm(tmp_p
     with pytest.raises(BadInput, match="prespec amend"):
         execute(root)
     amend(Workspace(root), Workspace(root).study("toy").plan, "One more arm")
-    assert [record.subject for _, record in execute(root).sealed] == ["fast", "*"]
+    assert [record.arm for _, record in execute(root).sealed] == ["fast", ""]
     assert history(root).comparison().results["compared"] == 2
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from prespec.errors import BadInput
-from prespec.running.closure import entry_closure
+from prespec.running.code.closure import entry_closure
 from prespec.running.provenance import library_versions
 
 FILES = {

@@ -4,7 +4,7 @@ import pytest
 from warmup_registry import STUDY, WarmupRegistry
 
 from prespec.running import harvest
-from prespec.running.store import open_store
+from prespec.tracking.database import open_store
 
 HOUR_MS = 3_600_000
 

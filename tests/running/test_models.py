@@ -225,7 +225,7 @@ def test_altered_weights_are_refused_and_a_replication_stands_in_under_its_own_n
 
     weights.write_bytes(counted)
     now = history(workspace)
-    for record in [r for r in now.records if r.subject == "own"] * 2:
+    for record in [r for r in now.records if r.arm == "own"] * 2:
         arguments = Workspace(workspace), now.plan, record, stand_in.run_id, weights.parent
         models.register(client, *arguments)
     assert len(client.search_model_versions(f"name = '{name}'")) == 2

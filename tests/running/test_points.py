@@ -10,7 +10,7 @@ from mlflow.entities import Metric
 from mlflow.exceptions import MlflowException
 from toy_runs import query
 
-from prespec.running.points import store_points
+from prespec.tracking.points import store_points
 
 POINTS = st.lists(
     st.tuples(st.integers(-3, 2**40), st.floats(), st.integers(0, 2**41)),

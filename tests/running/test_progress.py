@@ -22,7 +22,7 @@ def test_it_shows_each_runs_loss_and_the_time_left(tmp_path, monkeypatch, capsys
 def test_an_arm_that_now_takes_longer_stretches_what_is_expected_of_the_others(tmp_path):
     wait = {"first": "time.sleep(Path('pause-now').exists())"}
     root = toy_workspace(tmp_path, arms={"slow": wait, "fast": {}})
-    then = {record.subject: record.seconds for _, record in execute(root).sealed}
+    then = {record.arm: record.seconds for _, record in execute(root).sealed}
     (root / "pause-now").touch()
     batch = execute(root, "slow", again=True)
     now = batch.sealed[0][1].seconds

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from toy_runs import execute, history, toy_workspace
 
-from prespec.running.redaction import Redactor
+from prespec.masking import Redactor
 
 
 @settings(derandomize=True, max_examples=60)

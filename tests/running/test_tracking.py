@@ -22,9 +22,9 @@ from toy_runs import (
 )
 
 from prespec.plan.workspace import Workspace
-from prespec.running.store import open_store
-from prespec.running.sync import sync
-from prespec.running.tracking import Tracker
+from prespec.tracking.database import open_store
+from prespec.tracking.sender import Tracker
+from prespec.tracking.sync import sync
 
 
 @contextmanager

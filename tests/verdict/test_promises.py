@@ -293,7 +293,7 @@ def test_removing_records_never_flips_an_outcome_or_improves_the_worst_case(tmp_
     extra = "  P3: {p: 0.8, claim: cold.loss < 2.5 or short.loss < 2.5}\n"
     registry = WarmupRegistry(tmp_path_factory.mktemp("r"), STUDY.replace(", 2]", "]") + extra)
     losses = st.integers(1, 4)
-    for arm, seed in registry.plan.slots:
+    for arm, seed in registry.plan.runs:
         registry.run(arm, seed, data.draw(losses), status=data.draw(STATUSES))
         registry.run(arm, seed, data.draw(losses))
     if data.draw(st.booleans()):

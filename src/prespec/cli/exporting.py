@@ -11,7 +11,7 @@ from prespec.errors import BadInput, PrespecError
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import ModelInfo, Record
 from prespec.registry.history import History, load_history
-from prespec.running.bundle import copy_files, recorded_code
+from prespec.running.code.bundle import copy_files, recorded_code
 from prespec.running.files import available, hash_files
 from prespec.running.planned import select
 

@@ -9,15 +9,16 @@ from prespec.cards.folder import refresh_cards
 from prespec.cli import planning
 from prespec.cli.terminal import print_table, scale_option
 from prespec.errors import BadInput, PrespecError
+from prespec.importing import reported
+from prespec.importing.reported import Report
+from prespec.importing.rows import from_table
+from prespec.importing.tables import read_table
+from prespec.masking import Redactor
 from prespec.plan.claims import STUDY
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
-from prespec.registry import freezing, reported
+from prespec.registry import freezing
 from prespec.registry.formats import Record
-from prespec.registry.reported import Report
-from prespec.registry.rows import from_table
-from prespec.registry.tables import read_table
-from prespec.running.redaction import Redactor
 
 MOST_NOTES = 10
 
@@ -91,8 +92,8 @@ def _scale_named_by(file: Path | None, workspace: Workspace, study: str) -> str 
 
 
 def _from_mlflow(workspace: Workspace, plan: Plan, *choice: str) -> list[Report]:
-    from prespec.running.harvest import harvest
-    from prespec.running.store import open_store
+    from prespec.importing.mlflow_runs import harvest
+    from prespec.tracking.database import open_store
 
     try:
         reports, passed_over = harvest(open_store(workspace.root, click.echo), plan, *choice)

@@ -12,16 +12,16 @@ from prespec.cli.terminal import scale_option
 from prespec.errors import BadInput, PrespecError, unknown
 from prespec.plan.workspace import Workspace
 from prespec.registry.history import load_history
-from prespec.running import sync as syncing
-from prespec.running.batch import Batch
-from prespec.running.checkout import at_recorded_code
+from prespec.running.code.checkout import at_recorded_code
 from prespec.running.data import build_data
 from prespec.running.messages import comparison, result
 from prespec.running.planned import Run, pipeline_plans, prepare, select, study_of
 from prespec.running.progress import Display
+from prespec.running.scheduler import Batch
 from prespec.running.signals import Stop
 from prespec.running.slurm import submit
-from prespec.running.tracking import Tracker
+from prespec.tracking import sync as syncing
+from prespec.tracking.sender import Tracker
 
 PARAMETERS = ("arm", "study", "seed", "scale")
 STOPPED = "stopped. The same command goes on from the last checkpoint."
@@ -73,7 +73,7 @@ def reproduce(target: str, seed: int | None, scale: str | None) -> None:
     with _batch(workspace) as batch:
         built = build_data(workspace, plan)
         data = {key: built[key] for key in plan.data_keys(arm)}
-        repeat = Run(workspace, plan, history.lock.digest, arm, original.seed, data, again=True)
+        repeat = Run(workspace, plan, history.lock.digest, original.key, data, again=True)
         path = history.folder / original.path
         batch.execute([at_recorded_code(repeat, original.code, path, click.echo)])
     _conclude(workspace, batch, study, plan.scale, arm)
@@ -122,7 +122,7 @@ def _launch_pending(workspace: Workspace) -> None:
         for study in sorted(set(workspace.studies()) - {plan.study for plan in plans}):
             click.echo(f"{study} has nothing to run at scale {workspace.params.scale}.")
         batch.execute(
-            [r for plan in plans for r in prepare(workspace, plan, plan.slots, click.echo)]
+            [r for plan in plans for r in prepare(workspace, plan, plan.runs, click.echo)]
         )
     click.echo(batch.summary())
     if batch.stop.reason:
@@ -149,7 +149,7 @@ def _conclude(workspace: Workspace, batch: Batch, study: str, scale: str, arm: s
     if batch.tracker.is_current and batch.sealed:
         syncing.describe_models(workspace, [(study, scale)], say)
     for each, record in batch.sealed:
-        if record.status == "complete" and record.subject == arm:
+        if record.status == "complete" and record.arm == arm:
             say(result(each, record))
     for match in batch.replications:
         say(comparison(match))

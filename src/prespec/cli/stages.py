@@ -36,7 +36,7 @@ def _cards(workspace: Workspace, scales: list[tuple[str, str]]) -> None:
     histories = [history for each in scales if (history := load_history(workspace, *each)).locks]
     write_metrics(workspace.root, histories)
     if write_cards(workspace):
-        from prespec.running.sync import describe_models
+        from prespec.tracking.sync import describe_models
 
         describe_models(workspace, scales, click.echo)
     click.echo("The cards are in cards/; start at cards/README.md")

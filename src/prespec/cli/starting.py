@@ -15,7 +15,7 @@ from prespec.starter.scaffold import make_study, make_workspace
 )
 def init(folder: Path, examples: tuple[str, ...]) -> None:
     """Make FOLDER a workspace: git, DVC, MLflow and registry/. No file is overwritten."""
-    from prespec.running.store import open_store
+    from prespec.tracking.database import open_store
 
     for line in make_workspace(folder.resolve(), examples):
         click.echo(line)

@@ -23,7 +23,7 @@ URL_PASSWORD = re.compile(r"://[^/\s:@]+:[^/\s@]+@")
 def check_plan(plan: Plan) -> None:
     if plan.entry and plan.command:
         raise Misplaced(("command",), "give `entry` or `command`, not both")
-    if len(plan.slots) > MAX_RUNS:
+    if len(plan.runs) > MAX_RUNS:
         raise Misplaced(("seeds",), f"a study is limited to {MAX_RUNS:,} runs")
     _check_names(plan)
     _check_factor(plan)

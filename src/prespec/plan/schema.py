@@ -133,6 +133,7 @@ class Arm(Frozen):
     results: list[str]  # the study's, then its own
     unshared: dict[str, str]
     config: dict[str, Any]
+    cell: dict[str, Any] | None = None  # its level of each of the grid's keys
 
     @property
     def pool(self) -> str | None:
@@ -162,8 +163,16 @@ class Design(Frozen):
     processes: int = Field(1, ge=1, description="torchrun processes for each run, on each node.")
     nodes: int = Field(1, ge=1, description="Machines for each run, within a Slurm job.")
     config: dict[str, Any] = Field({}, description="The settings that every arm starts from.")
+    time_limit: Annotated[float, Field(gt=0)] | None = Field(
+        None, description="Seconds after which an attempt is ended."
+    )
+    inputs: list[str] = Field([], description="Files and folders that the lock itself hashes.")
+    not_inputs: list[str] = Field([], description="Patterns of files that do not matter to a run.")
     streams: dict[Name, dict[str, Any]] = Field({}, description="Orders over the pool, by name.")
     factor: list[str] = Field([], description="The dotted keys in which arms may differ.")
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(
+        {}, description="Levels by dotted key. Each combination is an arm."
+    )
     groups: dict[Identifier, Arms] = Field({}, description="Named lists of arms, for claims.")
     results: Identifiers = Field(
         min_length=1, description="What every run must report. The first is the headline."
@@ -176,6 +185,9 @@ class Design(Frozen):
     seed_band: dict[str, Annotated[float, Field(ge=0)]] = Field(
         {}, description="A result's expected standard deviation over seeds."
     )
+    confidence: float = Field(0.95, ge=0.5, lt=1, description="The level of every interval.")
+    pooled_noise: bool = Field(False, description="Estimate the noise from all arms together.")
+    families: dict[Name, Arms] = Field({}, description="Predictions corrected together (Holm).")
     gates: dict[Name, Gate] = {}
     predictions: dict[Name, Prediction] = {}
     forecasts: dict[Name, Forecast] = {}
@@ -195,7 +207,11 @@ class Plan(Design):
 
     @property
     def slots(self) -> list[tuple[str, int]]:
-        """Every planned run, as (arm, seed)."""
+        return self.runs
+
+    @property
+    def runs(self) -> list[tuple[str, int]]:
+        """Every planned run of an arm, as (arm, seed)."""
         return [(name, seed) for name, arm in self.arms.items() for seed in arm.seeds]
 
     @property

@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, Field
 
-from prespec.plan.claims import STUDY
+from prespec.plan.keys import RunKey
 from prespec.plan.schema import Frozen, Plan
 
-FORMAT = 1
+FORMAT = 2
 
 # A number that is not finite is stored as null.
 Value = int | float | str | list[int | float | None] | None
@@ -20,10 +20,15 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-class Sealed(Frozen):
-    """A file whose name ends in the start of its own SHA-256."""
+class Stored(Frozen):
+    """A file in the registry."""
 
     format: int = FORMAT
+
+
+class Sealed(Stored):
+    """A file whose name ends in the start of its own SHA-256."""
+
     id: str = Field("", exclude=True)  # that start; set on reading and writing
     path: str = Field("", exclude=True)  # relative to registry/STUDY/SCALE/
 
@@ -36,9 +41,12 @@ class Lock(Sealed):
     number: int
     previous: list[str]  # digests; more than one where an amendment joins two clones' locks
     reason: str
-    after: dict[str, str]  # the runs already seen, from id to subject
+    after: dict[str, RunKey]  # the records already seen, by id
     supersedes: list[str]  # ids of runs that count no longer
     data: dict[str, str]  # digests by "pools/NAME" and "streams/NAME"
+    inputs: dict[str, str] = {}  # digests of the plan's `inputs`, by path
+    accepts: dict[str, list[str]] = {}  # by path, versions of a file that are declared equivalent
+    order: list[str]  # of the arms, which canonical JSON would lose
     plan: Plan
 
 
@@ -61,7 +69,7 @@ class ModelInfo(Frozen):
     code: list[str] = []  # the import closure of `modules`, as relative paths
 
 
-class Evidence(Frozen):
+class Evidence(Stored):
     """The bulky part of a run, kept beside its record so that scoring need not read it."""
 
     curves: dict[str, list[tuple[int, float | None]]] = {}
@@ -73,8 +81,7 @@ class Record(Sealed):
     """One attempt at one run, or figures reported elsewhere."""
 
     lock: str  # its digest
-    subject: str  # an arm, or STUDY for a comparison and for figures about the study or its pairs
-    seed: int | None = None  # None for STUDY, and for reported figures that stand for a whole arm
+    key: RunKey
     kind: Kind = "measured"
     status: Status = "complete"
     reason: str = ""  # why it did not complete, or why it did not resume
@@ -91,6 +98,7 @@ class Record(Sealed):
     source: str = ""  # where reported figures come from
     preregistered: bool = True  # false for an imported run that started before the lock
     config: dict[str, Any] = {}
+    parameters: dict[str, str] = {}  # as its script logged them
     data: dict[str, str] = {}
     code: Code | None = None
     libraries: dict[str, str] = {}
@@ -107,5 +115,16 @@ class Record(Sealed):
 
     @property
     def label(self) -> str:
-        name = "study" if self.subject == STUDY else self.subject
-        return name if self.seed is None else f"{name} seed {self.seed}"
+        return self.key.label
+
+    @property
+    def arm(self) -> str:
+        return self.key.arm
+
+    @property
+    def seed(self) -> int | None:
+        return self.key.seed
+
+    @property
+    def subject(self) -> str:
+        return self.arm or "*"

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict
 from typing import Any
 
 import rfc8785
@@ -56,8 +57,8 @@ def amend(
         if not (targets or plan_changes(old, plan) or len(history.heads) > 1):
             raise BadInput(f"nothing to amend: {plan.study} is as it was frozen")
         # Another clone's run of the same slot must not step into a superseded run's place.
-        slots = {(record.subject, record.seed) for record in targets}
-        ids = [r.id for r in history.records if r.ended and (r.subject, r.seed) in slots]
+        keys = {record.key for record in targets}
+        ids = [r.id for r in history.records if r.ended and r.key in keys]
         earlier = {id_ for lock in history.locks for id_ in lock.supersedes}
         kept = {
             key: digest
@@ -100,9 +101,12 @@ def _write(
         "number": max((lock.number for lock in history.locks), default=0) + 1,
         "previous": [lock.digest for lock in history.heads],
         "reason": reason,
-        "after": {r.id: r.subject for r in history.records if revealed_anything(history, r)},
+        "after": {r.id: asdict(r.key) for r in history.records if revealed_anything(history, r)},
         "supersedes": supersedes,
         "data": data,
+        "inputs": {},
+        "accepts": {},
+        "order": list(plan.arms),
         "plan": plan.model_dump(mode="json"),
     }
     lock = Lock.model_validate(body | {"digest": lock_digest(body), "frozen_at": now()})

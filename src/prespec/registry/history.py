@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from prespec.errors import BadInput, PrespecError
-from prespec.plan.claims import STUDY
+from prespec.plan.keys import RunKey
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry import store
@@ -51,7 +52,7 @@ class History:
 
     def counted(self, arm: str, seed: int) -> Record | None:
         """The first attempt at this arm and seed to complete or diverge."""
-        own, whole_arm = self._first.get((arm, seed)), self._first.get((arm, None))
+        own, whole_arm = (self._first.get(RunKey("arm", arm, each)) for each in (seed, None))
         if own and whole_arm:
             return min(own, whole_arm, key=lambda record: (record.started, record.id))
         return own or whole_arm
@@ -59,7 +60,7 @@ class History:
     @property
     def unrun(self) -> list[tuple[str, int]]:
         """The planned arms and seeds that have no counted run."""
-        return [slot for slot in self.plan.slots if not self.counted(*slot)]
+        return [slot for slot in self.plan.runs if not self.counted(*slot)]
 
     def runs(self, arm: str) -> list[Record]:
         """An arm's counted runs, in the order of its planned seeds."""
@@ -68,7 +69,7 @@ class History:
 
     def comparison(self, plan: Plan | None = None) -> Record | None:
         """The first `compare` run that read every planned run, all of which still count."""
-        planned = [self.counted(*slot) for slot in (plan or self.plan).slots]
+        planned = [self.counted(*slot) for slot in (plan or self.plan).runs]
         if not all(planned):
             return None
         wanted = {record.id for record in planned if record}
@@ -76,7 +77,7 @@ class History:
         fitting = (
             record
             for record in self._standing
-            if record.subject == STUDY and wanted <= set(record.reads) <= counted
+            if record.key.is_study and wanted <= set(record.reads) <= counted
         )
         return next(fitting, None)
 
@@ -86,7 +87,7 @@ class History:
         return [
             record
             for record in self._standing
-            if record is comparison or (record.subject == STUDY and record.kind == "reported")
+            if record is comparison or (record.key.is_study and record.kind == "reported")
         ]
 
     def role(self, record: Record) -> Role:
@@ -94,16 +95,16 @@ class History:
             return "attempt"
         if record.id in self._counted_ids:
             return "counted"
-        comparison = self.comparison() if record.subject == STUDY else None
-        outdated = record.subject == STUDY and not (comparison and comparison.reads == record.reads)
+        comparison = self.comparison() if record.key.is_study else None
+        outdated = record.key.is_study and not (comparison and comparison.reads == record.reads)
         return "superseded" if outdated or self._is_superseded(record) else "replication"
 
     def original(self, replication: Record) -> Record | None:
         """The counted run that a replication repeats."""
-        if replication.subject == STUDY:
+        if replication.key.is_study:
             return self.comparison()
-        return self._first.get((replication.subject, replication.seed)) or self._first.get(
-            (replication.subject, None)
+        return self._first.get(replication.key) or self._first.get(
+            replace(replication.key, seed=None)
         )
 
     def evidence(self, record: Record) -> Evidence:
@@ -115,10 +116,18 @@ class History:
         digests = {each.digest for each in locks}
         return History(self.folder, locks, (r for r in self.records if r.lock in digests))
 
+    def refreshed(self) -> "History":
+        """With what has been written since. Only new files are read."""
+        return _load(self.folder, self)
+
+    def config(self, key: RunKey) -> dict[str, Any]:
+        """The whole config that a run is to have."""
+        return {} if key.is_study else self.plan.arms[key.arm].config
+
     def _is_superseded(self, record: Record) -> bool:
         if record.id in self._superseded_ids or record.replicates in self._superseded_ids:
             return True
-        return record.subject != STUDY and (record.lock, record.subject) not in self._unchanged
+        return not record.key.is_study and (record.lock, record.arm) not in self._unchanged
 
     @cached_property
     def _superseded_ids(self) -> set[str]:
@@ -143,11 +152,11 @@ class History:
         ]
 
     @cached_property
-    def _first(self) -> dict[tuple[str, int | None], Record]:
+    def _first(self) -> dict[RunKey, Record]:
         slots = defaultdict(list)
         for record in self._standing:
-            if record.subject != STUDY:
-                slots[record.subject, record.seed].append(record)
+            if not record.key.is_study:
+                slots[record.key].append(record)
         return {slot: records[0] for slot, records in slots.items()}
 
     @cached_property
@@ -158,9 +167,17 @@ class History:
 
 def load_history(workspace: Workspace, study: str, scale: str) -> History:
     """Read a scale's files. An edited one, or a run without its lock, is an error."""
-    folder = workspace.registry / study / scale
+    return _load(workspace.registry / study / scale)
+
+
+def _load(folder: Path, earlier: History | None = None) -> History:
+    study, scale = folder.parts[-2:]
+    known = {record.path: record for record in earlier.records} if earlier else {}
     # Records first: a lock is always older than the records that cite it.
-    records = [store.read_sealed(Record, folder, path) for path in store.listing(folder, "runs")]
+    records = [
+        known.get(path) or store.read_sealed(Record, folder, path)
+        for path in store.listing(folder, "runs")
+    ]
     locks = [store.read_sealed(Lock, folder, path) for path in store.listing(folder, "locks")]
     history = History(folder, locks, records)
     if moved := next(

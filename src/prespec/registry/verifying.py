@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from prespec.errors import PrespecError
-from prespec.plan.claims import STUDY
 from prespec.registry import store
 from prespec.registry.formats import Lock, Record
 from prespec.registry.freezing import lock_digest
@@ -60,12 +59,12 @@ def _of_record(history: History, record: Record, ids: set[str]) -> Iterator[str]
         yield "cites no lock in the registry"
         return
     plan = history.locks[history.position[record.lock]].plan
-    if record.subject == STUDY:
+    if record.key.is_study:
         return
-    if record.subject not in plan.arms:
-        yield f"is a run of {record.subject}, which its lock does not plan"
+    if record.arm not in plan.arms:
+        yield f"is a run of {record.arm}, which its lock does not plan"
         return
-    arm = plan.arms[record.subject]
+    arm = plan.arms[record.arm]
     if record.seed is not None and record.seed not in arm.seeds:
         yield f"has seed {record.seed}, which its lock does not plan"
     if record.kind == "measured" and record.config != arm.config:

@@ -7,19 +7,20 @@ import uuid
 from pathlib import Path
 from typing import IO, Any
 
-from prespec.context import JOURNAL, Journal
+from prespec.context import JOURNAL
 from prespec.errors import PrespecError
-from prespec.plan.claims import STUDY
+from prespec.layout import ATTEMPTS, LOGS
+from prespec.masking import Redactor
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Code, Record, now
 from prespec.registry.history import History
-from prespec.running import provenance, slots
-from prespec.running.closure import Closure
+from prespec.running import provenance, workdirs
+from prespec.running.code.closure import Closure
 from prespec.running.data import data_paths
 from prespec.running.files import available
-from prespec.running.launcher import Worker
+from prespec.running.journal import Journal
 from prespec.running.planned import Run
-from prespec.running.redaction import Redactor
+from prespec.running.process import Worker
 from prespec.running.sealing import ended, seal_attempt
 from prespec.running.worker import ENDING, JOB
 
@@ -27,7 +28,7 @@ Inputs = list[tuple[Record, Path]]  # the runs that a comparison reads, with the
 
 
 def log_path(workspace: Workspace, record: Record) -> Path:
-    return workspace.root / ".prespec/logs" / f"{record.attempt}.log"
+    return workspace.root / LOGS / f"{record.attempt}.log"
 
 
 class Attempt:
@@ -36,16 +37,16 @@ class Attempt:
     ) -> None:
         """Start the worker. `lock` holds the slot, which has the checkpoints of `earlier`."""
         self.run, self._lock = run, lock
-        self.folder = run.workspace.root / slots.ATTEMPTS / run.slot
+        self.folder = run.workspace.root / ATTEMPTS / run.folder
         self.journal = Journal(self.folder / JOURNAL)
         self.stop_reason = ""
         self._first_progress: dict[str, Any] | None = None
         inputs = _inputs(run, history)
         self.draft = _after(earlier, _draft(run, history, closure, inputs))
         if not self.draft.resumes:
-            slots.clear(self.folder)
+            workdirs.clear(self.folder)
         (self.folder / ENDING).unlink(missing_ok=True)
-        slots.write_draft(self.folder, self.draft)
+        workdirs.write_draft(self.folder, self.draft)
         (self.folder / JOB).write_text(json.dumps(_job(run, inputs)), encoding="utf-8")
         self.log = log_path(run.workspace, self.draft)
         self._started = time.monotonic()
@@ -82,11 +83,11 @@ class Attempt:
             self.worker.kill()
             draft = ended(self.draft, *self._ending(), self.elapsed)
             if draft.ended:  # from here on, not even a kill makes it train again
-                slots.write_draft(self.folder, draft)
+                workdirs.write_draft(self.folder, draft)
             log = "".join(self.worker.tail)
             record = seal_attempt(self.run.workspace, self.run.plan, draft, self.folder, log)
-            if not slots.can_resume(record, self.folder):
-                slots.clear(self.folder)
+            if not workdirs.can_resume(record, self.folder):
+                workdirs.clear(self.folder)
         return record
 
     def _ending(self) -> tuple[str, str]:
@@ -111,8 +112,7 @@ def _draft(run: Run, history: History, closure: Closure, inputs: Inputs) -> Reco
     commit, dirty = (run.commit, False) if run.commit else provenance.commit(run.workspace.root)
     return Record(
         lock=run.lock,
-        subject=run.subject,
-        seed=run.seed,
+        key=run.key,
         status="stopped",
         reason=stand_ins and f"read the files of a replication of {stand_ins}",
         started=now(),
@@ -151,7 +151,7 @@ def _identity(record: Record) -> dict[str, Any]:
 
 
 def _compared(run: Run, history: History) -> list[Record]:
-    arms = run.plan.arms if run.subject == STUDY else ()
+    arms = run.plan.arms if run.key.is_study else ()
     return [record for arm in arms for record in history.runs(arm)]
 
 
@@ -162,7 +162,7 @@ def job_of(run: Run, data: dict[str, Path]) -> dict[str, Any]:
         "command": run.command,
         "config": run.config,
         "runs": None,
-        "arm": "" if run.subject == STUDY else run.subject,
+        "arm": run.arm,
         "seed": run.seed or 0,
         "device": run.workspace.params.device,
         "data": {name: str(path) for name, path in data.items()},
@@ -170,10 +170,10 @@ def job_of(run: Run, data: dict[str, Path]) -> dict[str, Any]:
 
 
 def _job(run: Run, inputs: Inputs) -> dict[str, Any]:
-    if run.subject != STUDY:
-        return job_of(run, data_paths(run.workspace, run.plan, run.subject))
+    if not run.key.is_study:
+        return job_of(run, data_paths(run.workspace, run.plan, run.arm))
     runs = [
-        {"arm": r.subject, "seed": r.seed, "dir": str(at), "config": r.config, "results": r.results}
+        {"arm": r.arm, "seed": r.seed, "dir": str(at), "config": r.config, "results": r.results}
         for r, at in inputs
     ]
     return job_of(run, {}) | {"runs": runs}

@@ -7,14 +7,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from prespec.layout import MUTEXES, POOLS, RUNS, STREAMS
+from prespec.masking import Redactor
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
-from prespec.running.files import RUNS
-from prespec.running.redaction import Redactor
-from prespec.running.store import NO_TELEMETRY
+from prespec.tracking.database import NO_TELEMETRY
 
-POOLS = "data/pools"
-STREAMS = "data/streams"
 OUTPUTS = {
     POOLS: "Corpora as tokens, built from the recipes in params.yaml.",
     STREAMS: "Orders over the pools, built from the recipes in the study files.",
@@ -45,7 +43,7 @@ def build_data(workspace: Workspace, plan: Plan, streams: bool = True) -> dict[s
     from prespec.lab.data.stream import build_stream
 
     root, manifests = workspace.root, {}
-    with FileLock(root / ".prespec/locks/data"):
+    with FileLock(root / MUTEXES / "data"):
         before = _manifests(workspace)
         for name, recipe in plan.pools.items():
             manifests[f"pools/{name}"] = build_pool(recipe, root / POOLS / name, root)

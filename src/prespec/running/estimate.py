@@ -11,14 +11,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
-from prespec.context import JOURNAL, Journal
+from prespec.context import JOURNAL
+from prespec.layout import POOLS
+from prespec.masking import Redactor
+from prespec.plan.keys import RunKey
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.running.attempt import job_of
-from prespec.running.data import POOLS
-from prespec.running.launcher import Worker
+from prespec.running.journal import Journal
 from prespec.running.planned import Run
-from prespec.running.redaction import Redactor
+from prespec.running.process import Worker
 from prespec.running.worker import ENDING, JOB
 
 MOST_SECONDS = 120  # for an entry that is not on the shared trainer
@@ -41,7 +43,7 @@ def estimates(workspace: Workspace, plan: Plan) -> Iterator[Estimate]:
     with TemporaryDirectory(prefix="prespec-estimate-") as scratch:
         for name, arm in plan.arms.items():
             data, is_sized = _data(workspace, plan, name, Path(scratch))
-            run = Run(workspace, alone, "", name, arm.seeds[0], {})
+            run = Run(workspace, alone, "", RunKey("arm", name, arm.seeds[0]), {})
             found = _rehearse(run, data, Path(scratch, "arms", name))
             if is_sized or not found.seconds:
                 yield found
@@ -69,15 +71,15 @@ def _rehearse(run: Run, data: dict[str, Path], folder: Path) -> Estimate:
         json.loads((folder / ENDING).read_bytes()) if (folder / ENDING).exists() else ("", "")
     )
     if measured := journal.tables.get("rehearsal"):
-        return Estimate(run.subject, **measured[0])
+        return Estimate(run.arm, **measured[0])
     if status == "complete":
         disk = sum(path.stat().st_size for path in (folder / "files").rglob("*"))
-        return Estimate(run.subject, None, seconds, disk, "a whole run")
+        return Estimate(run.arm, None, seconds, disk, "a whole run")
     if not status and steps and steps[-1]["done"] > steps[0]["done"]:
         first, last = steps[0], steps[-1]
         rate = (last["time"] - first["time"]) / (last["done"] - first["done"])
-        return Estimate(run.subject, seconds=rate * last["total"], note="from its progress")
-    return Estimate(run.subject, note=reason or f"no progress in {seconds:.0f} s")
+        return Estimate(run.arm, seconds=rate * last["total"], note="from its progress")
+    return Estimate(run.arm, note=reason or f"no progress in {seconds:.0f} s")
 
 
 def _data(

@@ -9,27 +9,16 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from prespec.lab.data.folder import sha256
-from prespec.plan.claims import STUDY
+from prespec.layout import RUNS
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import File, Record
 from prespec.registry.history import History
-
-RUNS = "data/runs"
-COMPARISON = "_compare"  # no arm's name starts with an underscore
-
-
-def slot_path(study: str, scale: str, subject: str, seed: int | None) -> Path:
-    if subject == STUDY:
-        return Path(study, scale, COMPARISON)
-    return Path(study, scale, subject, f"seed-{seed}")
 
 
 def files_folder(workspace: Workspace, history: History, record: Record) -> Path:
     """Where a record's files belong, whether or not they are there."""
     study, scale = history.folder.parts[-2:]
-    slot = slot_path(study, scale, record.subject, record.seed)
-    return workspace.root / RUNS / slot / _name(record.files)
+    return workspace.root / RUNS / study / scale / record.key.folder / _name(record.files)
 
 
 def find_files(workspace: Workspace, history: History, record: Record) -> Path | None:
@@ -45,6 +34,11 @@ def available(workspace: Workspace, history: History, run: Record) -> tuple[Reco
         if folder := find_files(workspace, history, record):
             return record, folder
     return None
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def hash_files(folder: Path) -> dict[str, File]:

@@ -1,11 +1,10 @@
 """The lines that say how an attempt started and ended, and how a replication matched."""
 
-from prespec.plan.claims import STUDY
 from prespec.registry.formats import Record
 from prespec.running.attempt import Attempt
 from prespec.running.planned import Run
 from prespec.running.progress import clock, describe
-from prespec.running.slots import can_resume
+from prespec.running.workdirs import can_resume
 from prespec.verdict.replication import Replication
 
 DIFFERENCES_SHOWN = 6
@@ -24,7 +23,7 @@ def starting(attempt: Attempt, why: str) -> str:
 
 def ending(attempt: Attempt, record: Record) -> str:
     plan, root = attempt.run.plan, attempt.run.workspace.root
-    declared = plan.study_results if record.subject == STUDY else plan.results
+    declared = plan.study_results if record.key.is_study else plan.results
     detail = _numbers(record, declared[:1]) if record.status == "complete" else record.reason
     line = f"{attempt.run.label}: {record.status} after {clock(record.seconds)}"
     lines = [f"{line}: {detail}" if detail else line]
@@ -38,7 +37,7 @@ def ending(attempt: Attempt, record: Record) -> str:
 
 
 def result(run: Run, record: Record) -> str:
-    return f"Result of {run.label}: {_numbers(record, run.plan.arms[run.subject].results)}"
+    return f"Result of {run.label}: {_numbers(record, run.plan.arms[run.arm].results)}"
 
 
 def comparison(match: Replication) -> str:

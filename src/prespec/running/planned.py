@@ -6,45 +6,52 @@ from pathlib import Path
 from typing import Any
 
 from prespec.errors import BadInput, unknown
-from prespec.plan.claims import STUDY
+from prespec.plan.keys import STUDY_KEY, RunKey
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record
 from prespec.registry.freezing import freeze
 from prespec.registry.history import History
-from prespec.running.closure import Closure, command_closure, entry_closure
+from prespec.running.code.closure import Closure, command_closure, entry_closure
 from prespec.running.data import build_data
-from prespec.running.files import find_files, slot_path
 
 Slot = tuple[str, int]
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """One arm at one seed or, with subject STUDY, the comparison of all the arms."""
+    """One arm at one seed, one candidate of a search, or the comparison of all the arms."""
 
     workspace: Workspace
     plan: Plan
     lock: str
-    subject: str
-    seed: int | None
+    key: RunKey
     data: Mapping[str, str]  # digests, by `Plan.data_keys`
     again: bool = False  # run even if it is done, as a replication
     checkout: tuple[Path, ...] = ()  # import from these folders, which hold an earlier commit
     commit: str | None = None  # that commit
 
     @property
-    def slot(self) -> Path:
-        return slot_path(self.plan.study, self.plan.scale, self.subject, self.seed)
+    def arm(self) -> str:
+        return self.key.arm
+
+    @property
+    def seed(self) -> int | None:
+        return self.key.seed
+
+    @property
+    def folder(self) -> Path:
+        """Its place under the folders of attempts and of sealed files."""
+        return Path(self.plan.study, self.plan.scale, self.key.folder)
 
     @property
     def label(self) -> str:
-        name = "comparison" if self.subject == STUDY else f"{self.subject} seed {self.seed}"
+        name = "comparison" if self.key.is_study else self.key.label
         return f"{self.plan.study}/{name}"
 
     @property
     def entry(self) -> str | None:
-        return self.plan.compare if self.subject == STUDY else self.plan.entry
+        return self.plan.compare if self.key.is_study else self.plan.entry
 
     @property
     def command(self) -> list[str] | None:
@@ -52,7 +59,7 @@ class Run:
 
     @property
     def ranks(self) -> int:
-        return 1 if self.subject == STUDY else self.plan.processes * self.plan.nodes
+        return 1 if self.key.is_study else self.plan.processes * self.plan.nodes
 
     @property
     def cores(self) -> int:
@@ -61,7 +68,7 @@ class Run:
 
     @property
     def config(self) -> dict[str, Any]:
-        return {} if self.subject == STUDY else self.plan.arms[self.subject].config
+        return {} if self.key.is_study else self.plan.arms[self.arm].config
 
     @property
     def import_roots(self) -> tuple[Path, ...]:
@@ -72,10 +79,18 @@ class Run:
             return entry_closure(self.entry, self.config, self.import_roots)
         return command_closure(self.command or [], self.import_roots)
 
+    def awaits(self, other: "Run") -> bool:
+        """Whether it must not start before `other` is sealed."""
+        return self.key.is_study and other is not self and other.plan is self.plan
+
+    def ready(self, history: History) -> "Run | None":
+        """The run to start, or None if a run that it needs does not count yet."""
+        return None if self.key.is_study and history.unrun else self
+
     def counted(self, history: History) -> Record | None:
         if self.seed is None:
             return history.comparison()
-        return history.counted(self.subject, self.seed)
+        return history.counted(self.arm, self.seed)
 
 
 def pipeline_plans(workspace: Workspace) -> list[Plan]:
@@ -93,7 +108,7 @@ def select(plan: Plan, arm: str | None = None, seed: int | None = None) -> list[
         )
     if arm is not None and arm not in plan.arms:
         raise BadInput(f"{plan.study}: {unknown('arm', arm, plan.arms)}")
-    of_arm = [slot for slot in plan.slots if arm in (None, slot[0])]
+    of_arm = [slot for slot in plan.runs if arm in (None, slot[0])]
     if slots := [slot for slot in of_arm if seed in (None, slot[1])]:
         return slots
     seeds = dict.fromkeys(str(each) for _, each in of_arm)
@@ -140,24 +155,8 @@ def prepare(
     for key in (key for key in data if data[key] != lock.data.get(key)):
         say(f"{plan.study}: {key} is not the data that was frozen. The cards will flag its runs.")
     digests = {arm: {key: data[key] for key in plan.data_keys(arm)} for arm in plan.arms}
-    runs = [Run(workspace, plan, lock.digest, *slot, digests[slot[0]], again) for slot in slots]
-    return runs + [Run(workspace, plan, lock.digest, STUDY, None, {})] * bool(plan.compare)
-
-
-def why_run(run: Run, history: History, code_digest: str) -> str | None:
-    """Why a run must be made, or None if a record with its files here can be reused."""
-    counted = run.counted(history)
-    if counted is None:
-        return "it will count"
-    if run.again:
-        return "a replication"
-    if counted.kind == "reported":
-        return None
-    ended = [counted, *(r for r in history.records if r.replicates == counted.id and r.ended)]
-    same_code = [record for record in ended if record.code and record.code.digest == code_digest]
-    same_data = [record for record in same_code if record.data == run.data]
-    if any(find_files(run.workspace, history, record) for record in same_data):
-        return None
-    if same_data:
-        return "a replication, since its files are missing here or damaged"
-    return f"a replication, since the {'data' if same_code else 'code'} has changed"
+    runs = [
+        Run(workspace, plan, lock.digest, RunKey("arm", arm, seed), digests[arm], again)
+        for arm, seed in slots
+    ]
+    return runs + [Run(workspace, plan, lock.digest, STUDY_KEY, {})] * bool(plan.compare)

@@ -5,16 +5,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from prespec.context import JOURNAL, Journal
+from prespec.context import JOURNAL
 from prespec.errors import PrespecError
-from prespec.plan.claims import STUDY
+from prespec.layout import RUNS
+from prespec.masking import Redactor
+from prespec.plan.keys import RunKey
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Evidence, ModelInfo, Record
 from prespec.registry.history import seal
-from prespec.running.bundle import model_code
-from prespec.running.files import RUNS, hash_files, keep_files, slot_path
-from prespec.running.redaction import Redactor
+from prespec.running.code.bundle import model_code
+from prespec.running.files import hash_files, keep_files
+from prespec.running.journal import Journal
 
 UNASKED_SHOWN = 8
 
@@ -69,8 +71,8 @@ def _gather(
             model = ModelInfo(**journal.model)
             code = list(model_code(model, workspace.root).files)
             fields["model"] = model.model_copy(update={"code": code})
-        fields["missing"] = _missing(plan, draft.subject, fields, journal)
-        declared = plan.arms[draft.subject].results if draft.subject != STUDY else []
+        fields["missing"] = _missing(plan, draft.key, fields, journal)
+        declared = plan.arms[draft.arm].results if not draft.key.is_study else []
         lost = [name for name in declared if fields["results"].get(name, 0) is None]
         if status == "complete" and lost:
             status, reasons = "diverged", [f"not finite: {', '.join(lost)}", *reasons]
@@ -78,7 +80,7 @@ def _gather(
             status, reasons = "incomplete", [f"it lacks {', '.join(fields['missing'])}", *reasons]
             if unasked := [name for name in fields["results"] if name not in declared]:
                 reasons.insert(1, f"it reported {', '.join(unasked[:UNASKED_SHOWN])}")
-        slot = slot_path(plan.study, plan.scale, draft.subject, draft.seed)
+        slot = Path(plan.study, plan.scale, draft.key.folder)
         keep_files(folder / "files", fields["files"], workspace.root / RUNS / slot)
     fields |= {"status": status, "reason": redactor.reason("; ".join(filter(None, reasons)))}
     evidence = Evidence(
@@ -89,13 +91,13 @@ def _gather(
     return draft.model_copy(update=fields), evidence
 
 
-def _missing(plan: Plan, subject: str, fields: Mapping[str, Any], journal: Journal) -> list[str]:
-    if subject == STUDY:
+def _missing(plan: Plan, key: RunKey, fields: Mapping[str, Any], journal: Journal) -> list[str]:
+    if key.is_study:
         of_pairs = {name for values in fields["pairs"].values() for name in values}
         wanted = [(plan.study_results, fields["results"]), (plan.pair_results, of_pairs)]
     else:
         wanted = [
-            (plan.arms[subject].results, fields["results"]),
+            (plan.arms[key.arm].results, fields["results"]),
             (plan.curves, journal.curves),
             (plan.files, fields["files"]),
         ]

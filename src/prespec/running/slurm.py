@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from prespec.errors import BadInput, PrespecError
-from prespec.plan.claims import STUDY
 from prespec.registry.history import load_history
-from prespec.running.planned import Run, why_run
+from prespec.running.planned import Run
+from prespec.running.reuse import why_run
 
 LOGS = ".prespec/slurm"
 
@@ -51,7 +51,7 @@ def submit(runs: Sequence[Run]) -> list[tuple[Run, str]]:
     workspace, plan = runs[0].workspace, runs[0].plan
     history = load_history(workspace, plan.study, plan.scale)
     # The job that ends last makes the comparison.
-    due = [r for r in runs if r.subject != STUDY and why_run(r, history, r.closure().digest)]
+    due = [r for r in runs if not r.key.is_study and why_run(r, history, r.closure().digest)]
     try:
         executor = SlurmExecutor(workspace.root / LOGS, max_num_timeout=100, python=sys.executable)
         executor.update_parameters(
@@ -76,5 +76,5 @@ def submit(runs: Sequence[Run]) -> list[tuple[Run, str]]:
 
 
 def _arguments(run: Run) -> list[str]:
-    target = f"{run.plan.study}/{run.subject}"
+    target = f"{run.plan.study}/{run.arm}"
     return ["run", target, "--seed", str(run.seed), "--scale", run.plan.scale]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from statistics import stdev
 from typing import Any, Literal
 
-from prespec.plan.claims import STUDY
 from prespec.plan.configs import differences
 from prespec.registry.formats import Evidence, Record
 from prespec.registry.history import History
@@ -36,7 +35,7 @@ def compare_runs(history: History, original: Record, repeat: Record) -> Replicat
     plan = history.plan
     results = differences(original.results | original.pairs, repeat.results | repeat.pairs)
     parts_at = _first_difference(history.evidence(original), history.evidence(repeat))
-    arm = plan.arms.get(original.subject)
+    arm = plan.arms.get(original.arm)
     declared = arm.results if arm else [*plan.study_results, *plan.pair_results]
     outside = [
         name
@@ -54,9 +53,9 @@ def compare_runs(history: History, original: Record, repeat: Record) -> Replicat
 
 def _sd(history: History, run: Record, result: str) -> float:
     """The spread over this arm's seeds, the plan's seed band, or the least spread of any arm."""
-    if run.subject == STUDY:
+    if run.key.is_study:
         return 0.0
-    plan, own = history.plan, _spread(history, run.subject, result)
+    plan, own = history.plan, _spread(history, run.arm, result)
     if own or result in plan.seed_band:
         return own or plan.seed_band[result]
     spreads = (_spread(history, arm, result) for arm in plan.arms)

@@ -45,9 +45,11 @@ def _first_seen(history: History) -> dict[str, int]:
 
     An amendment lists the runs that it came after, so deleting a record cannot change this.
     """
-    seen = [(r.subject, history.position[r.lock]) for r in history.records if r.ended or r.results]
+    seen = [
+        (r.arm or STUDY, history.position[r.lock]) for r in history.records if r.ended or r.results
+    ]
     for position, lock in enumerate(history.locks):
-        seen += [(subject, position - 1) for subject in lock.after.values()]
+        seen += [(key.arm or STUDY, position - 1) for key in lock.after.values()]
     return dict(sorted(seen, key=lambda pair: -pair[1]))
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from prespec.plan.claims import STUDY
 from prespec.registry.history import History
 from prespec.verdict.controls import controls
+from prespec.verdict.flags import flags
 from prespec.verdict.gaps import Difference, ablation_costs, gaps, ranking
 from prespec.verdict.scoring import score
 from prespec.verdict.values import read
@@ -64,6 +65,7 @@ def summary(history: History) -> dict[str, Any]:
             }
             for name, cost in ablation_costs(history).items()
         },
+        "flags": [{"kind": flag.kind, "text": flag.text} for flag in flags(history)],
         "controls_not_held": [each.name for each in controls(history) if not each.holds],
     }
 

@@ -85,7 +85,7 @@ def _fault(runs: tuple[Record, ...], values: tuple[Any, ...], result: str) -> st
             cause = "diverged and has no" if run.status == "diverged" else "has no"
             return f"{run.label} {cause} finite {result}"
     if len({run.kind for run in runs}) > 1:
-        return f"{runs[0].subject} mixes measured and reported runs"
+        return f"{runs[0].arm} mixes measured and reported runs"
     if len({len(v) if isinstance(v, list) else isinstance(v, str) - 2 for v in values}) > 1:
-        return f"the seeds of {runs[0].subject} give {result} in different shapes"
+        return f"the seeds of {runs[0].arm} give {result} in different shapes"
     return ""

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from prespec.errors import BadInput
-from prespec.registry.cells import Cell, decimal_mark
+from prespec.importing.cells import Cell, decimal_mark
 
 KEY = "arm"
 DELIMITERS = ",;\t|"

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from prespec.errors import BadInput, PrespecError, unknown
+from prespec.importing.reported import Report, finite, planned_seed
+from prespec.importing.tables import column_key
 from prespec.plan.schema import Plan
 from prespec.registry.formats import Evidence, Status
-from prespec.registry.reported import Report, finite, planned_seed
-from prespec.registry.tables import column_key
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

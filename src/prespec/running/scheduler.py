@@ -6,18 +6,19 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from prespec.plan.claims import STUDY
+from prespec.layout import ATTEMPTS
 from prespec.registry.formats import Record
 from prespec.registry.history import History, load_history
 from prespec.running import provenance
 from prespec.running.attempt import Attempt
 from prespec.running.files import available
 from prespec.running.messages import ending, starting
-from prespec.running.planned import Run, why_run
+from prespec.running.planned import Run
 from prespec.running.progress import Display, Row, clock, describe
+from prespec.running.reuse import why_run
 from prespec.running.signals import Stop
-from prespec.running.slots import ATTEMPTS, settle, settle_killed, try_lock
-from prespec.running.tracking import Tracker
+from prespec.running.workdirs import settle, settle_killed, try_lock
+from prespec.tracking.sender import Tracker
 from prespec.verdict.replication import Replication, compare_runs
 
 TICK_SECONDS = 0.03
@@ -109,13 +110,13 @@ class Batch:
         return not busy or busy + threads <= provenance.cores()
 
     def _awaits_arms(self, run: Run) -> bool:
-        if run.subject != STUDY:
+        if not run.key.is_study:
             return False
         unsealed = [*self._waiting, *(attempt.run for attempt in self._active)]
         return any(other is not run and other.plan is run.plan for other in unsealed)
 
     def _start(self, run: Run) -> None:
-        folder = run.workspace.root / ATTEMPTS / run.slot
+        folder = run.workspace.root / ATTEMPTS / run.folder
         lock = try_lock(folder)
         if lock is None:
             if run not in self._elsewhere:
@@ -126,7 +127,7 @@ class Batch:
         earlier = settle(run.workspace, run.plan.study, run.plan.scale, folder)
         history, closure = _history(run), run.closure()  # either may have changed meanwhile
         why = why_run(run, history, closure.digest)
-        if why and (run.subject != STUDY or self._can_compare(run, history)):
+        if why and (not run.key.is_study or self._can_compare(run, history)):
             attempt = Attempt(run, history, closure, lock, earlier)
             self._active.append(attempt)
             self.tracker.follow(run.plan, attempt.draft, attempt.journal.path)
@@ -136,7 +137,7 @@ class Batch:
             self.reused += not why
 
     def _can_compare(self, run: Run, history: History) -> bool:
-        counted = [history.counted(*slot) for slot in run.plan.slots]
+        counted = [history.counted(*slot) for slot in run.plan.runs]
         if not all(counted):
             return False
         complete = [record for record in counted if record and record.status == "complete"]
@@ -159,7 +160,7 @@ class Batch:
 
     def _learn(self, study: str, record: Record) -> None:
         if record.status == "complete" and record.seconds:
-            self._seconds[study, record.subject] = record.seconds
+            self._seconds[study, record.arm] = record.seconds
 
     def _at_this_pace(self) -> dict[tuple[str, str], float]:
         """Earlier times may be another machine's, so scale them by the arms that were retimed."""
@@ -193,7 +194,7 @@ class Batch:
 
 
 def _arm(run: Run) -> tuple[str, str]:
-    return run.plan.study, run.subject
+    return run.plan.study, run.arm
 
 
 def _expected(arm: tuple[str, str], seconds: Mapping[tuple[str, str], float]) -> float:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 import psutil
 
-from prespec.running.store import database_path
+from prespec.tracking.database import database_path
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

@@ -5,11 +5,11 @@ from difflib import get_close_matches
 from typing import Any
 
 from prespec.errors import BadInput, unknown
+from prespec.importing import cells
+from prespec.importing.reported import WHOLE_STUDY, Report, finite, planned_seed
+from prespec.importing.tables import Row, column_key
 from prespec.plan.claims import STUDY
 from prespec.plan.schema import Plan
-from prespec.registry import cells
-from prespec.registry.reported import WHOLE_STUDY, Report, finite, planned_seed
-from prespec.registry.tables import Row, column_key
 
 LABELS = ("arm", "seed", "ablation")
 

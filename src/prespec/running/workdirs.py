@@ -9,13 +9,15 @@ import shutil
 from pathlib import Path
 from typing import IO
 
+from prespec.errors import PrespecError
+from prespec.layout import ATTEMPTS, write_atomically
+from prespec.plan.keys import STUDY_KEY
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record
 from prespec.registry.history import load_history
-from prespec.running.files import COMPARISON
+from prespec.registry.upgrading import parse
 from prespec.running.sealing import ended, seal_attempt
 
-ATTEMPTS = ".prespec/attempts"
 DRAFT = "draft.json"
 
 
@@ -32,17 +34,14 @@ def try_lock(folder: Path) -> IO[str] | None:
 
 
 def write_draft(folder: Path, draft: Record) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    partial = folder / f"{DRAFT}.partial"
-    partial.write_text(draft.model_dump_json(), encoding="utf-8")
-    partial.replace(folder / DRAFT)
+    write_atomically(folder / DRAFT, draft.model_dump_json().encode())
 
 
 def settle(workspace: Workspace, study: str, scale: str, folder: Path) -> Record | None:
     """Seal a locked slot's last attempt if a kill prevented that. Returns it if it can resume."""
     try:
-        draft = Record.model_validate_json((folder / DRAFT).read_bytes())
-    except (FileNotFoundError, ValueError):
+        draft = parse(Record, (folder / DRAFT).read_bytes(), DRAFT)
+    except (FileNotFoundError, PrespecError):
         return None
     history = load_history(workspace, study, scale)
     record = next((r for r in history.records if r.attempt == draft.attempt), None)
@@ -62,7 +61,10 @@ def settle(workspace: Workspace, study: str, scale: str, folder: Path) -> Record
 def settle_killed(workspace: Workspace, study: str, scale: str) -> None:
     """Put on record every attempt at this study and scale whose launch has died."""
     attempts = workspace.root / ATTEMPTS / study / scale
-    for draft in [*attempts.glob(f"*/seed-*/{DRAFT}"), *attempts.glob(f"{COMPARISON}/{DRAFT}")]:
+    for draft in [
+        *attempts.glob(f"*/seed-*/{DRAFT}"),
+        *attempts.glob(f"{STUDY_KEY.folder}/{DRAFT}"),
+    ]:
         if lock := try_lock(draft.parent):
             with lock:
                 settle(workspace, study, scale, draft.parent)

@@ -14,7 +14,7 @@ from pathlib import Path
 from mlflow import MlflowClient
 from mlflow.entities import Metric
 
-from prespec.running.store import database_path
+from prespec.tracking.database import database_path
 
 COLUMNS = ("run_uuid", "key", "step", "value", "timestamp", "is_nan")
 

@@ -13,19 +13,19 @@ from typing import TYPE_CHECKING, Self
 
 from filelock import FileLock
 
-from prespec.context import Journal
+from prespec.masking import Redactor
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record
 from prespec.registry.history import History, load_history
-from prespec.running import launches
-from prespec.running.redaction import Redactor
-from prespec.running.store import open_store
+from prespec.running.journal import Journal
+from prespec.tracking import launches
+from prespec.tracking.database import open_store
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-    from prespec.running.mirror import MirroredRun
+    from prespec.tracking.mirror import MirroredRun
 
 UNSENT = ".prespec/unsent"
 INTERVAL_SECONDS = 2
@@ -141,7 +141,7 @@ class Tracker:
         return found
 
     def _send_live(self, client: "MlflowClient", plan: Plan, draft: Record, path: Path) -> None:
-        from prespec.running.mirror import MirroredRun
+        from prespec.tracking.mirror import MirroredRun
 
         if draft.attempt not in self._live:
             return
@@ -152,7 +152,7 @@ class Tracker:
         run.send_new(journal)
 
     def _send_sealed(self, client: "MlflowClient", history: History, record: Record) -> None:
-        from prespec.running.mirror import mirror
+        from prespec.tracking.mirror import mirror
 
         self._open.pop(record.attempt, None)
         marker = self._unsent.joinpath(*history.folder.parts[-2:], record.attempt)
@@ -161,7 +161,7 @@ class Tracker:
             marker.unlink()
 
     def _settle_launch(self, client: "MlflowClient", launch: str) -> None:
-        from prespec.running.mirror import MirroredRun
+        from prespec.tracking.mirror import MirroredRun
 
         run = self._first and MirroredRun(client, self._workspace, *self._first, launch)
         if not run or run.id != launch:

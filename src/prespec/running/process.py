@@ -11,9 +11,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from prespec.masking import Redactor
 from prespec.running.planned import Run
-from prespec.running.redaction import Redactor
-from prespec.running.store import NO_TELEMETRY
+from prespec.tracking.database import NO_TELEMETRY
 
 TAIL_LINES = 30
 WARNINGS_KEPT = 3

@@ -12,19 +12,18 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Param, Run, RunTag
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.utils.validation import MAX_ENTITY_KEY_LENGTH, MAX_PARAM_VAL_LENGTH
 
-from prespec.context import Journal
-from prespec.plan.claims import STUDY
+from prespec.masking import Redactor
 from prespec.plan.configs import flatten
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record
 from prespec.registry.history import History
-from prespec.running import launches
 from prespec.running.attempt import log_path
 from prespec.running.files import find_files
-from prespec.running.points import Stored, store_points
-from prespec.running.redaction import Redactor
-from prespec.running.store import STUDY_TAG, artifact_folder
+from prespec.running.journal import Journal
+from prespec.tracking import launches
+from prespec.tracking.database import STUDY_TAG, artifact_folder
+from prespec.tracking.points import Stored, store_points
 
 ATTEMPT_TAG = "prespec.attempt"
 RECORD_TAG = "prespec.record"  # set last, so a run that has it is whole
@@ -108,7 +107,7 @@ def mirror(
         client.log_artifacts(mirrored.id, str(folder), "files")
         added = True
     if folder and record.model:
-        from prespec.running.models import register
+        from prespec.tracking.models import register
 
         register(client, workspace, history.plan, record, mirrored.id, folder)
     role = history.role(record)
@@ -162,7 +161,7 @@ def _create(
 
 
 def _arm(record: Record) -> str:
-    return "study" if record.subject == STUDY else record.subject
+    return "study" if record.key.is_study else record.arm
 
 
 def _name(plan: Plan, record: Record, remark: str = "") -> str:

@@ -11,18 +11,18 @@ from prespec.errors import PrespecError
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record
 from prespec.registry.history import History, load_history
-from prespec.running import launches
 from prespec.running.files import files_folder, find_files, hash_files, keep_files
-from prespec.running.slots import settle_killed
-from prespec.running.store import NO_TELEMETRY, open_store
-from prespec.running.tracking import UNSENT, brief, tracking_lock
+from prespec.running.workdirs import settle_killed
+from prespec.tracking import launches
+from prespec.tracking.database import NO_TELEMETRY, open_store
+from prespec.tracking.sender import UNSENT, brief, tracking_lock
 
 
 def sync(workspace: Workspace, say: Callable[[str], None]) -> None:
     scales = workspace.frozen()
     try:
         client = open_store(workspace.root, say)
-        from prespec.running.mirror import mirror
+        from prespec.tracking.mirror import mirror
 
         client.get_experiment_by_name("Default")  # fails if the store is down
         launches.sweep(client, workspace.root)
@@ -53,7 +53,7 @@ def describe_models(
         if any(record.model for record in load_history(workspace, study, scale).records):
             try:
                 client = open_store(workspace.root, say)
-                from prespec.running.models import describe
+                from prespec.tracking.models import describe
 
                 describe(client, workspace, study, scale)
             except Exception as error:

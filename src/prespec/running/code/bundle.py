@@ -9,8 +9,8 @@ from pathlib import Path
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import ModelInfo, Record
 from prespec.registry.history import History
-from prespec.running.checkout import at_recorded_code
-from prespec.running.closure import import_closure
+from prespec.running.code.checkout import at_recorded_code
+from prespec.running.code.closure import import_closure
 from prespec.running.planned import Run
 from prespec.running.provenance import library_versions
 
@@ -62,7 +62,7 @@ def recorded_code(
     code = model_code(model, workspace.root)
     if not (record.code and (code.lost or code.changed_since(record))):
         return code
-    run = Run(workspace, history.plan, record.lock, record.subject, record.seed, record.data)
+    run = Run(workspace, history.plan, record.lock, record.key, record.data)
     then = at_recorded_code(run, record.code, history.folder / record.path, lambda _: None)
     return model_code(model, *then.import_roots)
 

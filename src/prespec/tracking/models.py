@@ -18,7 +18,7 @@ from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record
 from prespec.registry.history import load_history
-from prespec.running.bundle import TEXT_CLASSES, ModelCode, copy_files, recorded_code
+from prespec.running.code.bundle import TEXT_CLASSES, ModelCode, copy_files, recorded_code
 
 SCRIPT = Path(__file__).with_name("pyfunc.py")
 MODEL_FILES = {"config.json", "model.safetensors", "tokenizer.json"}
@@ -80,7 +80,7 @@ def register(
     counted, role = history.original(record), history.role(record)
     if not (counted and role in ("counted", "replication")):
         return
-    name, scale = model_name(plan.study, plan.scale, record.subject), history.folder
+    name, scale = model_name(plan.study, plan.scale, record.arm), history.folder
     lock = history.locks[history.position[record.lock]]
     tags = {
         "prespec.seed": str(record.seed),

@@ -10,6 +10,7 @@ from typing import Any
 
 from prespec.errors import BadInput, unknown
 from prespec.plan.claims import STUDY
+from prespec.plan.keys import STUDY_KEY, RunKey
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry import store
@@ -103,8 +104,7 @@ def _draft(history: History, report: Report) -> Record:
         started=started,
         preregistered=report.started is None or started >= history.lock.frozen_at,
         missing=missing,
-        subject=report.subject,
-        seed=report.seed,
+        key=STUDY_KEY if report.subject == STUDY else RunKey("arm", report.subject, report.seed),
         source=report.source,
         results=report.results,
         pairs=report.pairs,

@@ -1,0 +1,1 @@
+"""Tables, logs and MLflow runs that were made elsewhere, read into records."""

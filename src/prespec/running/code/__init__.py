@@ -1,0 +1,1 @@
+"""The code and the files that a run reads."""

@@ -1,0 +1,1 @@
+"""All that talks to MLflow, which is a view of the registry."""
