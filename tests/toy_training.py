@@ -11,7 +11,7 @@ from safetensors.torch import save_file
 from torch import nn
 
 from prespec.context import JOURNAL, Context, Journal
-from prespec.lab.models import halves
+from prespec.lab.cpu import halves
 from prespec.lab.training.cross_entropy import chunked_cross_entropy
 from prespec.lab.training.loop import Probe, train
 from prespec.lab.training.settings import TrainSettings

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from prespec import kit
 from prespec.cli.exporting import find_model
 from prespec.cli.terminal import print_table, scale_option
 from prespec.errors import BadInput
@@ -68,15 +69,12 @@ def audit(
     folder = _run_files(target, scale, seed) if is_run else Path(target)
     sys.path.append(str(Workspace.find().root if is_run else Path.cwd()))
 
-    from prespec.lab.probes import audit as probe
-    from prespec.lab.probes import audit_subjects as subjects
-
     if is_hub:
-        report = probe.audit(*subjects.hub_model(target.removeprefix("hf:"), length))
+        report = kit.audit("hub_model", target.removeprefix("hf:"), length)
     elif is_own:
-        report = probe.audit(*subjects.own_model(target, arguments, weights, length))
+        report = kit.audit("own_model", target, arguments, weights, length)
     else:
-        report = probe.audit(*subjects.saved_model(folder, length))
+        report = kit.audit("saved_model", folder, length)
 
     if as_json:
         checks = [asdict(check) for check in report.checks]
@@ -85,7 +83,7 @@ def audit(
         print_table(
             ["Weights", "Mode", "Check", "Change", "Expected", "Outcome"],
             (
-                [c.weights, c.mode, c.name + " (control)" * c.control]
+                [c.weights, c.mode, f"{c.name} (control)" if c.control else c.name]
                 + ["not finite" if c.value is None else f"{c.value:.3g}", c.expected]
                 + ["pass" if c.passed else "fail"]
                 for c in report.checks

@@ -1,11 +1,12 @@
 """The base of every typed section of a config or recipe."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Self, get_args
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from prespec.errors import BadInput, unknown
+from prespec.errors import BadInput
+from prespec.validation import Keys, faults
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
@@ -21,23 +22,11 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            lines = (_explain(cls, section or cls.section, fault) for fault in error.errors())
+            lines = (_line(section or cls.section, *fault) for fault in faults(cls, error))
             raise BadInput("\n".join(lines)) from None
 
 
-def _explain(model: Any, section: str, fault: Mapping[str, Any]) -> str:
-    keys, cause = fault["loc"], fault["msg"].removeprefix("Value error, ")
-    if fault["type"] == "extra_forbidden":
-        for key in (key for key in keys[:-1] if isinstance(key, str)):
-            model = _section_in(model.model_fields[key].annotation)
-        keys, cause = keys[:-1], unknown("key", keys[-1], model.model_fields)
-    elif keys and fault["type"] != "missing":
-        cause += f"; found {fault['input']!r}"
+def _line(section: str, keys: Keys, cause: str) -> str:
+    if keys and cause.startswith(f"unknown key {keys[-1]!r}"):
+        keys = keys[:-1]
     return f"{'.'.join(map(str, [section, *keys]))}: {cause}"
-
-
-def _section_in(annotation: Any) -> Any:
-    """The section that a field holds, perhaps in a list or as an option."""
-    if hasattr(annotation, "model_fields"):
-        return annotation
-    return next(filter(None, map(_section_in, get_args(annotation))), None)

@@ -228,16 +228,16 @@ def test_a_weight_that_is_not_a_number_shows_in_the_logits_and_raises_nothing(dt
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"well": 3}, "unknown setting 'well'.*wells"),
-        ({"exchange": "free"}, "exchange: expected one of attention, attention_potential, none"),
-        ({"reverse_channel": "no"}, "reverse_channel: expected true or false"),
-        ({"width": 0}, "width: expected a positive integer, found 0"),
-        ({"layers": 2.0}, "layers: expected a positive integer"),
-        ({"damping": float("nan")}, "damping: expected a number"),
-        ({"decays": [0.5, 1.0]}, "decays: expected a list"),
+        ({"well": 3}, "unknown key 'well'.*wells"),
+        ({"exchange": "free"}, "exchange: it should be 'attention', 'attention_potential' or "),
+        ({"reverse_channel": "no"}, "reverse_channel: it should be a valid boolean"),
+        ({"width": 0}, "width: it should be greater than 0; found 0"),
+        ({"layers": 2.0}, "layers: it should be a valid integer"),
+        ({"damping": float("nan")}, "damping: it should be a finite number"),
+        ({"decays": [0.5, 1.0]}, "decays.1: it should be less than 1"),
         ({"exact_modes": 33}, "at most wells . well_rank = 32"),
-        ({"duration": 0}, "duration: expected a positive"),
-        ({"reverse_ramp": 4000}, "reverse_ramp: expected a share"),
+        ({"duration": 0}, "duration: it should be greater than 0"),
+        ({"reverse_ramp": 4000}, "reverse_ramp: it should be less than or equal to 1"),
     ],
 )
 def test_a_bad_setting_is_named(settings, message):

@@ -10,13 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.autograd.functional import jacobian
 
+from prespec.lab.cpu.launch import launch
 from prespec.lab.models.fock.integrator import Drift, step
 from prespec.lab.models.fock.kernels import routing as routing_kernels
 from prespec.lab.models.fock.model import Fock
 from prespec.lab.models.fock.modes import Modes, stiffest_modes
 from prespec.lab.models.fock.routing import filled
 from prespec.lab.models.fock.wells import Wells
-from prespec.lab.models.launch import launch
 
 D = SMALL["width"]
 quickly = settings(derandomize=True, max_examples=20, deadline=None, database=None)

@@ -38,7 +38,7 @@ def test_the_last_step_is_always_evaluated():
         ({"batch": 1, "lr": 1, "warm_up": 0.1}, "unknown key 'warm_up'. Did you mean 'warmup'"),
         ({"batch": 1, "lr": 1, "warmup": 200}, "config.train.warmup: .* found 200"),
         ({"batch": 1, "lr": float("nan")}, "config.train.lr: .*finite"),
-        ({"lr": 1}, "config.train.batch: Field required"),
+        ({"lr": 1}, "config.train.batch: this key is required"),
     ],
 )
 def test_a_bad_setting_is_named(values, message):

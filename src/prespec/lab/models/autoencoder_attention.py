@@ -11,8 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from prespec.lab.models.attention import within_lines
-from prespec.lab.models.launch import supports
+from prespec.lab.cpu.attention import within_lines
+from prespec.lab.cpu.launch import supports
 from prespec.lab.models.linear import filler_rows
 
 LENGTH_GROUPS = 4

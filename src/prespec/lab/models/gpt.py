@@ -8,7 +8,7 @@ import math
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from prespec.lab.models.attention import causal_attention
+from prespec.lab.cpu.attention import causal_attention
 from prespec.lab.models.linear import Linear, linear
 
 

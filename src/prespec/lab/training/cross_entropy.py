@@ -6,24 +6,13 @@ they are still in the cache, so the backward pass only has to scale what the for
 
 from typing import Any
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from prespec.lab.models.lanes import (
-    LANES,
-    LOG2_E,
-    Array,
-    exp2,
-    kernel,
-    load,
-    maximum,
-    splat,
-    store,
-    total,
-)
-from prespec.lab.models.launch import launch, supports
+from prespec.lab.cpu.lanes import LANES
+from prespec.lab.cpu.launch import launch, supports
+from prespec.lab.cpu.softmax import softmax
 from prespec.lab.models.linear import filler_rows, product, weight_gradient
 from prespec.lab.training.hardware import THREAD_HEAP_BYTES
 
@@ -92,28 +81,9 @@ def _to_errors(logits: Tensor, vocab: int, target: Tensor) -> Tensor:
     logits[:, vocab:] = -torch.inf
     if supports(logits):
         top, peak = torch.empty_like(chosen), torch.empty_like(chosen)
-        launch(_softmax, logits, top, peak)
+        launch(softmax, logits, top, peak)
     else:
         top = logits.amax(1, keepdim=True)
         peak = torch.softmax(logits, 1, out=logits).amax(1, keepdim=True)
     logits.scatter_add_(1, target, torch.full_like(chosen, -1))
     return top - chosen - peak.log()  # from the likeliest token, which cannot underflow
-
-
-@kernel
-def _softmax(logits: Array, top: Array, peak: Array) -> None:
-    """In place, keeping each row's largest logit and its probability."""
-    spill = np.empty(LANES, np.float32)
-    for r, row in enumerate(logits):
-        tops, sums = splat(-np.inf), splat(0.0)
-        for j in range(0, len(row), LANES):
-            tops = maximum(load(row, (j,)), tops)
-        store(spill, (0,), tops)
-        top[r, 0] = largest = spill.max()
-        for j in range(0, len(row), LANES):
-            weight = exp2((load(row, (j,)) - largest) * LOG2_E)
-            store(row, (j,), weight)
-            sums += weight
-        peak[r, 0] = share = 1 / total(sums)
-        for j in range(0, len(row), LANES):
-            store(row, (j,), load(row, (j,)) * share)

@@ -10,11 +10,11 @@ from pydantic import Field
 from torch import Tensor
 
 from prespec.errors import BadInput
+from prespec.lab.cpu.halves import in_halves
 from prespec.lab.data.lines import Lines
 from prespec.lab.data.multiset import Multiset
 from prespec.lab.data.pool import Pool
 from prespec.lab.data.stream import Stream
-from prespec.lab.models.halves import in_halves
 from prespec.lab.probes.reconstruction import BATCH_LINES, reconstruct
 from prespec.lab.settings import Settings
 from prespec.lab.training.cross_entropy import chunked_cross_entropy

@@ -8,11 +8,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from prespec.errors import BadInput
+from prespec.lab.cpu.halves import halving, in_halves
 from prespec.lab.data.floors import floors
 from prespec.lab.data.multiset import Multiset
 from prespec.lab.data.pool import Pool
 from prespec.lab.data.stream import Stream
-from prespec.lab.models.halves import halving, in_halves
 from prespec.lab.training.cross_entropy import chunked_cross_entropy
 from prespec.lab.training.task import Batch
 

@@ -35,6 +35,8 @@ def build_model(
     torch.manual_seed(seed)
     try:
         return model_class(**settings)
+    except BadInput:
+        raise
     except (TypeError, ValueError) as error:
         raise BadInput(f"config.model ({kind}): {error}") from error
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from prespec.errors import BadInput
-from prespec.lab.models.halves import halving
+from prespec.lab.cpu.halves import halving
 from prespec.lab.training.hardware import Ranks
 from prespec.lab.training.settings import TrainSettings
 from prespec.lab.training.task import Batch, Task

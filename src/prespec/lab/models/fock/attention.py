@@ -5,9 +5,9 @@ import math
 import torch.nn.functional as F
 from torch import Tensor
 
+from prespec.lab.cpu.launch import fused, per_window, supports
 from prespec.lab.models.fock.kernels import attention as kernels
 from prespec.lab.models.fock.primitives import lags
-from prespec.lab.models.launch import fused, per_window, supports
 
 
 def attend(q: Tensor, k: Tensor, v: Tensor, heads: int, fuse: bool) -> Tensor:

@@ -5,10 +5,10 @@ import math
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from prespec.lab.cpu.launch import supports
 from prespec.lab.models.fock.attention import attend
 from prespec.lab.models.fock.primitives import normal
 from prespec.lab.models.fock.settings import Settings
-from prespec.lab.models.launch import supports
 from prespec.lab.models.linear import linear
 
 

@@ -10,11 +10,11 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from prespec.lab.cpu.launch import fused_per_token, narrowed, supports, widened
 from prespec.lab.models.fock.kernels import integrator as kernels
 from prespec.lab.models.fock.modes import Modes, stiffest_modes
 from prespec.lab.models.fock.settings import Settings
 from prespec.lab.models.fock.wells import Wells
-from prespec.lab.models.launch import fused_per_token, narrowed, supports, widened
 
 
 def step(

@@ -14,6 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from prespec.lab.cpu.halves import in_halves
 from prespec.lab.models.fock.channels import Channels
 from prespec.lab.models.fock.exchange import Exchange
 from prespec.lab.models.fock.integrator import step
@@ -24,7 +25,6 @@ from prespec.lab.models.fock.reverse import ReverseChannel
 from prespec.lab.models.fock.routing import Router
 from prespec.lab.models.fock.settings import Settings
 from prespec.lab.models.fock.wells import WellMaps
-from prespec.lab.models.halves import in_halves
 
 
 class Fock(nn.Module):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from prespec.lab.cpu.launch import launch, narrowed, supports, widened
 from prespec.lab.models.fock.kernels import modes as kernels
 from prespec.lab.models.fock.wells import Wells
-from prespec.lab.models.launch import launch, narrowed, supports, widened
 
 
 class Modes(NamedTuple):

@@ -16,11 +16,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from prespec.lab.cpu.launch import fused, per_window, supports
 from prespec.lab.models.fock.kernels import pairs as kernels
 from prespec.lab.models.fock.primitives import NORM_EPS, constant, gelu_slope, layer_norm, normal
 from prespec.lab.models.fock.routing import Router, filled, gather
 from prespec.lab.models.fock.settings import Settings
-from prespec.lab.models.launch import fused, per_window, supports
 from prespec.lab.models.linear import linear
 
 

@@ -10,10 +10,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from prespec.lab.cpu.launch import fused, per_window, supports, widened
 from prespec.lab.models.fock.kernels import routing as kernels
 from prespec.lab.models.fock.primitives import constant, gelu_slope, lags, normal
 from prespec.lab.models.fock.settings import Settings
-from prespec.lab.models.launch import fused, per_window, supports, widened
 
 
 class Route(NamedTuple):

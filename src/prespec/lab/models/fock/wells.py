@@ -10,10 +10,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from prespec.lab.cpu.launch import fused_per_token, narrowed, supports, widened
 from prespec.lab.models.fock.kernels import wells as kernels
 from prespec.lab.models.fock.primitives import constant, normal
 from prespec.lab.models.fock.settings import Settings
-from prespec.lab.models.launch import fused_per_token, narrowed, supports, widened
 from prespec.lab.models.linear import linear
 
 

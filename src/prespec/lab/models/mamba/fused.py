@@ -5,8 +5,8 @@ from typing import Any
 
 from torch import Tensor
 
-from prespec.lab.models.lanes import LANES
-from prespec.lab.models.launch import Kernel, fused, narrowed, per_window, widened
+from prespec.lab.cpu.lanes import LANES
+from prespec.lab.cpu.launch import Kernel, fused, narrowed, per_window, widened
 from prespec.lab.models.mamba import kernels
 
 

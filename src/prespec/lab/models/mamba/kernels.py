@@ -3,7 +3,7 @@
 Shapes: T positions, D channels (a multiple of LANES), N states a channel, K convolution taps.
 """
 
-from prespec.lab.models.lanes import (
+from prespec.lab.cpu.lanes import (
     LANES,
     LOG2_E,
     Array,

@@ -9,7 +9,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from prespec.lab.models.launch import supports
+from prespec.lab.cpu.launch import supports
 from prespec.lab.models.linear import Linear, linear
 from prespec.lab.models.mamba import chunked, fused
 

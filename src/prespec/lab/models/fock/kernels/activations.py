@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from prespec.lab.models.lanes import LOG2_E, exp2, inlined, maximum, sigmoid, where_less
+from prespec.lab.cpu.lanes import LOG2_E, exp2, inlined, maximum, sigmoid, where_less
 
 
 @inlined

@@ -8,9 +8,7 @@ import math
 
 import numpy as np
 
-from prespec.lab.models.fock.kernels.activations import exp
-from prespec.lab.models.fock.kernels.tiles import dot, read, tile, write
-from prespec.lab.models.lanes import (
+from prespec.lab.cpu.lanes import (
     LANES,
     Array,
     add,
@@ -23,6 +21,8 @@ from prespec.lab.models.lanes import (
     total,
     where_less,
 )
+from prespec.lab.models.fock.kernels.activations import exp
+from prespec.lab.models.fock.kernels.tiles import dot, read, tile, write
 
 
 @kernel

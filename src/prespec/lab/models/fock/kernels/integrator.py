@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prespec.lab.models.lanes import LANES, Array, inlined, kernel, load, splat, store, total
+from prespec.lab.cpu.lanes import LANES, Array, inlined, kernel, load, splat, store, total
 
 
 @inlined

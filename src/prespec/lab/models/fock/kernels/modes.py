@@ -8,8 +8,7 @@ import math
 
 import numpy as np
 
-from prespec.lab.models.fock.kernels.wells import cap
-from prespec.lab.models.lanes import (
+from prespec.lab.cpu.lanes import (
     LANES,
     Array,
     aligned,
@@ -23,6 +22,7 @@ from prespec.lab.models.lanes import (
     total,
     where_less,
 )
+from prespec.lab.models.fock.kernels.wells import cap
 
 MOST_SWEEPS = 20  # about six are needed
 LEAST_STIFFNESS = 1e-10

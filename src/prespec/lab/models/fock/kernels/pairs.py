@@ -7,9 +7,7 @@ A token's traits are F numbers: A * Y of type, A * H of angle, then its place. `
 
 from typing import Any
 
-from prespec.lab.models.fock.kernels.activations import exp, gelu, tanh
-from prespec.lab.models.fock.kernels.tiles import dot, read, tile, write
-from prespec.lab.models.lanes import (
+from prespec.lab.cpu.lanes import (
     LANES,
     Array,
     add,
@@ -24,6 +22,8 @@ from prespec.lab.models.lanes import (
     store,
     total,
 )
+from prespec.lab.models.fock.kernels.activations import exp, gelu, tanh
+from prespec.lab.models.fock.kernels.tiles import dot, read, tile, write
 
 SOFTENING = 0.1
 

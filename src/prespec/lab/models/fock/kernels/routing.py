@@ -6,8 +6,7 @@ The lanes run along the sources: theirs is [B, H, S] and noise [B, T, S], S padd
 
 import numpy as np
 
-from prespec.lab.models.fock.kernels.activations import exp, gelu
-from prespec.lab.models.lanes import (
+from prespec.lab.cpu.lanes import (
     LANES,
     Array,
     add,
@@ -19,6 +18,7 @@ from prespec.lab.models.lanes import (
     total,
     where_less,
 )
+from prespec.lab.models.fock.kernels.activations import exp, gelu
 
 
 @kernel

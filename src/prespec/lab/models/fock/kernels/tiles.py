@@ -5,7 +5,7 @@ Work on a tile needs no sums across lanes, and suits vectors of any width.
 
 from typing import Any
 
-from prespec.lab.models.lanes import LANES, Array, aligned, inlined, kernel, load, splat
+from prespec.lab.cpu.lanes import LANES, Array, aligned, inlined, kernel, load, splat
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from prespec.lab.models.lanes import (
+from prespec.lab.cpu.lanes import (
     LANES,
     Array,
     add,

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from prespec.lab.models.lanes import LANES
+from prespec.lab.cpu.lanes import LANES
 
 Kernel = Callable[..., None]
 

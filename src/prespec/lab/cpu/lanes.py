@@ -1,11 +1,14 @@
 """A numba type for 16 float32 numbers that travel together in vector registers.
 
 LLVM splits the vector to fit whatever CPU it compiles for. The order of every sum is written
-out, so no result depends on a vectoriser's choices. Numba's cache watches only the file of the
-kernel itself: after an edit here, touch the files of the kernels.
+out, so no result depends on a vectoriser's choices.
 """
 
+import hashlib
+import inspect
 import operator
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,9 +25,25 @@ _INTS = ir.VectorType(ir.IntType(32), LANES)
 _ROUND = 1.5 * 2**23 + 127  # adding it leaves a rounded, biased exponent in the lowest bits
 
 intrinsic: Any = extending.intrinsic  # callers do not pass the typing context that it declares
-kernel = njit(cache=True, nogil=True, error_model="numpy")
 inlined = njit(forceinline=True, error_model="numpy")
 Array = np.ndarray
+
+
+def kernel(function: Any) -> Any:
+    """Compile a function on first use, and keep its machine code on disk.
+
+    Numba's cache watches only the function's own file, and would keep the old code of whatever
+    was inlined from another. It files the code under the function's name, so the name gains a
+    digest of the two folders that a kernel may import from: its own, and this one.
+    """
+    function.__qualname__ += "_" + _sources_digest(Path(inspect.getfile(function)).parent)
+    return njit(cache=True, nogil=True, error_model="numpy")(function)
+
+
+@cache
+def _sources_digest(folder: Path) -> str:
+    files = sorted([*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")])
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
 
 
 class Lanes(types.Type):

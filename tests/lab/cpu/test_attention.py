@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from prespec.lab.models.attention import causal_attention, within_lines
+from prespec.lab.cpu.attention import causal_attention, within_lines
 
 
 @pytest.mark.parametrize("shape", [(1, 16, 3, 1, 16), (3, 80, 3, 2, 48), (2, 19, 3, 3, 5)])

@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
-from prespec.lab.models import halves
+from prespec.lab.cpu import halves
+from prespec.lab.cpu.halves import halving
 from prespec.lab.models.autoencoder import Autoencoder
 from prespec.lab.models.gpt import GPT
-from prespec.lab.models.halves import halving
 from prespec.lab.models.mamba.model import Mamba
 from prespec.lab.training.denoising import reconstruction_nats
 from prespec.lab.training.hardware import Ranks

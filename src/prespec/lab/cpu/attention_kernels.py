@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from prespec.lab.models.lanes import (
+from prespec.lab.cpu.lanes import (
     LANES,
     LOG2_E,
     ONE_REGISTER,

@@ -11,8 +11,8 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from prespec.lab.models import attention_kernels as kernels
-from prespec.lab.models.launch import in_shares, supports
+from prespec.lab.cpu import attention_kernels as kernels
+from prespec.lab.cpu.launch import in_shares, supports
 
 
 def causal_attention(packed: Tensor) -> Tensor:

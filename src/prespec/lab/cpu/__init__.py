@@ -1,0 +1,1 @@
+"""What makes training fast on a processor: vector types, kernels, and their use of threads."""
