@@ -14,6 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from prespec.errors import BadInput
+from prespec.items import ItemScores
+
 JOURNAL = "journal.jsonl"
 PROGRESS_INTERVAL_SECONDS = 0.25
 
@@ -24,6 +27,22 @@ class Diverged(Exception):
 
 class Stopped(BaseException):
     """The run was asked to stop. It does not count, and resumes from its checkpoints."""
+
+
+class BySeed(dict[int, Any]):
+    """A `compare` entry's result with a value for each seed. Their mean is the result."""
+
+    @property
+    def mean(self) -> float | list[float]:
+        values = json.loads(json.dumps(list(self.values()), default=_plain))
+        try:
+            if isinstance(values[0], list):
+                return [math.fsum(column) / len(values) for column in zip(*values, strict=True)]
+            return math.fsum(values) / len(values)
+        except (IndexError, TypeError, ValueError):
+            raise BadInput(
+                "BySeed needs a number for each seed, or lists of numbers of one length"
+            ) from None
 
 
 class Context:
@@ -49,6 +68,7 @@ class Context:
         self.stopping = False
         self._stop_is_deferred = False
         self._progress_at = -math.inf
+        self._items: dict[str, ItemScores] = {}
         self.dir.mkdir(parents=True, exist_ok=True)
         self.checkpoints.mkdir(exist_ok=True)
         self._journal = (folder / JOURNAL).open("a", encoding="utf-8", buffering=1)
@@ -60,7 +80,25 @@ class Context:
 
     def result(self, /, **values: Any) -> None:
         """Report results: numbers, lists of numbers, or text such as a digest."""
-        self._write("result", values=values)
+        self._write("result", **_with_seeds(values))
+
+    def items(
+        self,
+        result: str,
+        ids: Iterable[Any],
+        scores: Iterable[Any],
+        clusters: Iterable[Any] | None = None,
+    ) -> None:
+        """Report a score for each test item, at once or in batches. Their mean is the result.
+
+        Items that are not independent, such as questions about one passage, share a cluster.
+        """
+        batch = ItemScores(result)
+        batch.add(ids, scores, clusters)
+        columns = list(batch.scores), list(batch.scores.values())
+        groups = list(batch.clusters.values()) or None
+        self._items.setdefault(result, ItemScores(result)).add(*columns, groups)
+        self._write("items", name=result, ids=columns[0], scores=columns[1], clusters=groups)
 
     def ablated(self, ablation: str, /, **values: Any) -> None:
         """Report results of the trained model with a mechanism off. No claim can read them."""
@@ -68,7 +106,7 @@ class Context:
 
     def pair(self, first: str, second: str, /, **values: Any) -> None:
         """In a `compare` entry, report results about two arms."""
-        self._write("pair", name=f"{first}:{second}", values=values)
+        self._write("pair", name=f"{first}:{second}", **_with_seeds(values))
 
     def table(self, name: str, rows: Iterable[Mapping[str, Any]], step: int | None = None) -> None:
         """Keep rows for the cards' figures. Rows given with a step gain a `step` column."""
@@ -106,6 +144,18 @@ class Context:
         if self.rank == 0:
             line = json.dumps({"event": event, "time": time.time(), **body}, default=_plain)
             self._journal.write(line + "\n")
+
+
+def _with_seeds(values: dict[str, Any]) -> dict[str, Any]:
+    """An event's `values` and, for those given as `BySeed`, its `by_seed`."""
+    seeded = {name: value for name, value in values.items() if isinstance(value, BySeed)}
+    return {
+        "values": values | {name: value.mean for name, value in seeded.items()},
+        "by_seed": {
+            name: {int(seed): each for seed, each in value.items()}
+            for name, value in seeded.items()
+        },
+    }
 
 
 def _plain(value: Any) -> Any:
