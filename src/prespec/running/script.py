@@ -14,7 +14,6 @@ import subprocess
 import sys
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -29,7 +28,8 @@ NOT_INHERITED = ("MLFLOW_EXPERIMENT_NAME", "MLFLOW_REGISTRY_URI")
 OWN = "NOT IN (SELECT run_uuid FROM tags WHERE key = 'mlflow.parentRunId')"
 
 
-def run_script(command: Sequence[str], config: dict[str, Any], ctx: Context) -> None:
+def run_script(job: Any, config: dict[str, Any], ctx: Context) -> str:
+    command = job["command"] if isinstance(job, dict) else job
     store = _Store(ctx.dir.parent / "script.db", ctx)
     line = arguments(command, config, _run_values(ctx))
     with ctx.deferred_stop():
@@ -50,10 +50,11 @@ def run_script(command: Sequence[str], config: dict[str, Any], ctx: Context) -> 
         os._exit(process.returncode % 256)  # the supervisor reports it, with its last line
     if not store.path.exists():
         warnings.warn("it logged nothing to the store in MLFLOW_TRACKING_URI", stacklevel=1)
-        return
+        return ""
     store.copy_metrics()
     store.report_results()
     store.move_files()
+    return ""
 
 
 def result_name(metric: str) -> str:
