@@ -20,9 +20,11 @@ ARTIFACTS = "mlruns"
 
 # What belongs to this clone alone.
 LOCAL = ".prespec"
+ASIDE = f"{LOCAL}/aside"  # a user's files that stood where a script writes, while it runs
 ATTEMPTS = f"{LOCAL}/attempts"  # journals, files and checkpoints of unfinished runs
 CACHE = f"{LOCAL}/cache"  # safe to delete
 CARD_MEMOS = f"{LOCAL}/cards"  # what each folder of cards was last rendered from
+KEPT = f"{LOCAL}/kept"  # what attempts that do not count left, until the user deletes it
 LAUNCHES = f"{LOCAL}/launches"  # the runs that `mlflow run` opened
 LOGS = f"{LOCAL}/logs"  # what each attempt printed
 MUTEXES = f"{LOCAL}/locks"  # files that processes lock, to take turns
@@ -30,6 +32,7 @@ REPLACED = f"{LOCAL}/replaced"  # a user's files that stood where a card belongs
 SLURM = f"{LOCAL}/slurm"
 TRIALS = f"{LOCAL}/trials"  # the files of `prespec try`
 UNSENT = f"{LOCAL}/unsent"  # a marker for each attempt that MLflow still lacks
+UNVERSIONED = f"{LOCAL}/unversioned"  # exists while DVC lacks some run's files
 
 
 def write_atomically(path: Path, content: bytes, durable: bool = False) -> None:

@@ -1,5 +1,7 @@
 """The `prespec` command. A subcommand's module is imported only when it is called."""
 
+import io
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -61,3 +63,5 @@ def main() -> None:
 
     Exit status is 0 for success, 1 when a check or a run failed, and 2 for bad input.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a locale that is only ASCII

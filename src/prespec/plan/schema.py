@@ -6,6 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from prespec.plan.beacon import BeaconSetting
+from prespec.plan.collect import Arguments, Collect, Outputs
+
 MAX_RUNS = 100_000
 
 
@@ -73,6 +76,9 @@ class Prediction(Frozen):
     claim: str | list[str] = Field(description="An expression, or clauses that must all hold.")
     says: str = Field("", description="A caption. Only the claim is scored.")
     half_credit: bool = Field(False, description="Score 0.5 when only some clauses hold.")
+    effect: float | None = Field(
+        None, gt=0, description="For `check`: how far inside the boundary the truth should lie."
+    )
     origin: Origin = Field("own", description="`transcribed` if its outcome is already known.")
     author: str = ""
 
@@ -157,6 +163,11 @@ class Design(Frozen):
     command: list[str] | None = Field(
         None, min_length=1, description="A program and its arguments, in place of `entry`."
     )
+    arguments: Arguments = Field(
+        default_factory=Arguments, description="How `command` takes its settings."
+    )
+    collect: dict[Identifier, Collect] = Field({}, description="Where `command` leaves a result.")
+    outputs: Outputs = None
     compare: ImportPath | None = Field(None, description="module:function(runs, ctx).")
     source: str | None = Field(None, description="A citation. This scale is imported, not run.")
     threads: int = Field(1, ge=1, description="CPU threads for each run.")
@@ -186,7 +197,9 @@ class Design(Frozen):
         {}, description="A result's expected standard deviation over seeds."
     )
     confidence: float = Field(0.95, ge=0.5, lt=1, description="The level of every interval.")
-    pooled_noise: bool = Field(False, description="Estimate the noise from all arms together.")
+    pooled_noise: dict[str, Literal["linear", "log"]] = Field(
+        {}, description="Results whose noise all arms estimate together, with its scale."
+    )
     families: dict[Name, Arms] = Field({}, description="Predictions corrected together (Holm).")
     gates: dict[Name, Gate] = {}
     predictions: dict[Name, Prediction] = {}
@@ -194,6 +207,7 @@ class Design(Frozen):
     ranking: Ranking | None = None
     gaps: list[Gap] = Field([], description="By default, each arm against its parent.")
     ablations: dict[Identifier, Ablation] = {}
+    beacon: BeaconSetting = None
     pilots: list[str] = Field([], description="The runs that chose the settings before freezing.")
 
 

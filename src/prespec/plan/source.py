@@ -12,14 +12,14 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
-from prespec.errors import BadInput, unknown
+from prespec.errors import BadInput
+from prespec.validation import Keys, faults
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 100_000  # with every alias expanded
 MAX_INTEGER = 2**53 - 1  # the largest that canonical JSON can hash
 
-Keys = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -56,20 +56,7 @@ class Source:
         try:
             return model.model_validate(data)
         except ValidationError as error:
-            # A misspelt key also leaves a required one missing; the misspelling is the cause.
-            fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-            keys = tuple(key for key in fault["loc"] if key != "[key]")
-            if fault["type"] == "extra_forbidden" and fault["input"] is None:
-                cause = "unknown key. Inside braces, put quotes around text that has a comma"
-            elif fault["type"] == "extra_forbidden":
-                cause = unknown("key", keys[-1], _keys_beside(model, keys))
-            elif fault["type"] == "missing":
-                cause = "this key is required"
-            elif fault["type"] == "value_error":
-                cause = str(fault["ctx"]["error"])
-            else:
-                cause = f"{fault['msg'].replace('Input', 'it')}, but is {fault['input']!r:.80}"
-            raise self.error(keys, cause, overlay) from None
+            raise self.error(*faults(model, error)[0], overlay) from None
 
 
 def read_source(path: Path, name: str) -> Source:
@@ -146,27 +133,6 @@ def _require_json(value: Any, keys: Keys) -> None:
         raise Misplaced(keys, "an integer must be below 2**53; put it in quotes")
     elif not isinstance(value, str | int | float | None):
         raise Misplaced(keys, f"expected text, a number, a list or a mapping, not {value!r:.40}")
-
-
-def _keys_beside(model: type[BaseModel], keys: Keys) -> list[str]:
-    """The keys that `model` allows in the mapping that holds the last of `keys`."""
-    root = model.model_json_schema()
-
-    def opened(schema: dict[str, Any]) -> list[dict[str, Any]]:
-        if "$ref" in schema:
-            return opened(root["$defs"][schema["$ref"].rpartition("/")[2]])
-        options = schema.get("anyOf") or schema.get("oneOf")
-        return [each for option in options for each in opened(option)] if options else [schema]
-
-    schemas = opened(root)
-    for key in keys[:-1]:
-        inner = [
-            s.get("properties", {}).get(key) or s.get("items") or s.get("additionalProperties")
-            for s in schemas
-        ]
-        tagged = [s for s in schemas if s.get("properties", {}).get("kind", {}).get("const") == key]
-        schemas = tagged or [each for s in inner if isinstance(s, dict) for each in opened(s)]
-    return list({name: None for schema in schemas for name in schema.get("properties", {})})
 
 
 def _dotted(keys: Keys) -> str:

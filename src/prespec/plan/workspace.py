@@ -8,6 +8,7 @@ from typing import Any, Self
 from pydantic import ConfigDict, PositiveInt
 
 from prespec.errors import BadInput, unknown
+from prespec.plan.addresses import Address
 from prespec.plan.schema import Frozen, Name, check_name
 from prespec.plan.source import Source, read_source
 from prespec.plan.study import DEFAULT_SCALE, Study, resolve, scales_of
@@ -22,6 +23,8 @@ class Params(Frozen):
     device: str = "cpu"
     jobs: PositiveInt | None = None  # as many as the cores allow
     slurm: dict[str, Any] = {}  # for submitit's SlurmExecutor
+    authorities: list[Address] = []  # they stamp every freeze and amendment
+    relay: Address | None = None  # of the beacon
     pools: dict[Name, dict[str, Any]] | None = None
 
 

@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, Field
 
 from prespec.plan.keys import RunKey
 from prespec.plan.schema import Frozen, Plan
+from prespec.registry.items import ItemsFile
 
 FORMAT = 2
 
@@ -46,6 +47,7 @@ class Lock(Sealed):
     data: dict[str, str]  # digests by "pools/NAME" and "streams/NAME"
     inputs: dict[str, str] = {}  # digests of the plan's `inputs`, by path
     accepts: dict[str, list[str]] = {}  # by path, versions of a file that are declared equivalent
+    beacon: int | None = None  # the round from which its seeds are drawn
     order: list[str]  # of the arms, which canonical JSON would lose
     plan: Plan
 
@@ -74,6 +76,7 @@ class Evidence(Stored):
 
     curves: dict[str, list[tuple[int, float | None]]] = {}
     tables: dict[str, list[dict[str, Any]]] = {}
+    thinned: dict[str, dict[str, int]] = {}  # the whole length of `curves` and `tables` cut short
     log: str = ""  # the end of what the run printed
 
 
@@ -82,10 +85,12 @@ class Record(Sealed):
 
     lock: str  # its digest
     key: RunKey
+    drawn_seed: int | None = None  # what the program was given, if a beacon chose it
     kind: Kind = "measured"
     status: Status = "complete"
     reason: str = ""  # why it did not complete, or why it did not resume
     started: AwareDatetime
+    start_known: bool = True  # if not, `started` is the time of its import
     seconds: float = 0
     attempt: str = ""  # a name chosen at its start; its MLflow run carries it
     resumes: str | None = None  # the id of the stopped attempt that it continued
@@ -94,6 +99,9 @@ class Record(Sealed):
     results: dict[str, Value] = {}
     pairs: dict[str, dict[str, Value]] = {}  # by "FIRST:SECOND"
     ablated: dict[str, dict[str, Value]] = {}  # by ablation
+    by_seed: dict[str, dict[int, Value]] = {}  # a comparison's, by RESULT or "FIRST:SECOND.RESULT"
+    items: dict[str, ItemsFile] = {}  # by result
+    skipped: int = 0  # unplanned rows that its import left out; on one record of each import
     missing: list[str] = []  # declared results, curves and files that it lacks
     source: str = ""  # where reported figures come from
     preregistered: bool = True  # false for an imported run that started before the lock

@@ -106,6 +106,7 @@ def _write(
         "data": data,
         "inputs": {},
         "accepts": {},
+        "beacon": None,
         "order": list(plan.arms),
         "plan": plan.model_dump(mode="json"),
     }

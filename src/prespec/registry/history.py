@@ -192,6 +192,10 @@ def _load(folder: Path, earlier: History | None = None) -> History:
     return history
 
 
+def add_record(history: History, record: Record, evidence: Evidence) -> Record:
+    return seal(Workspace(history.folder.parents[2]), history.plan, record, evidence)
+
+
 def seal(workspace: Workspace, plan: Plan, record: Record, evidence: Evidence) -> Record:
     """Write an attempt's record. If its run already counts, it is a replication and cites it."""
     with store.exclusive(workspace.registry / plan.study / plan.scale):

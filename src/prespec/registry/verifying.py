@@ -10,6 +10,7 @@ from prespec.registry import store
 from prespec.registry.formats import Lock, Record
 from prespec.registry.freezing import lock_digest
 from prespec.registry.history import History
+from prespec.registry.items import item_faults
 
 
 def faults(folder: Path) -> list[str]:
@@ -31,6 +32,7 @@ def faults(folder: Path) -> list[str]:
         found += (f"{store.shown(folder, lock.path)} {f}" for f in _of_lock(history, lock, ids))
     for record in history.records:
         attempt(history.evidence, record)
+        found += item_faults(folder, record.items)
         name = store.shown(folder, record.path)
         found += (f"{name} {fault}" for fault in _of_record(history, record, ids))
     if len(history.heads) > 1:

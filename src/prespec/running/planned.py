@@ -30,6 +30,7 @@ class Run:
     again: bool = False  # run even if it is done, as a replication
     checkout: tuple[Path, ...] = ()  # import from these folders, which hold an earlier commit
     commit: str | None = None  # that commit
+    drawn_seed: int | None = None  # what the program is given for its seed, under a beacon
 
     @property
     def arm(self) -> str:
