@@ -18,7 +18,7 @@ from pathlib import Path
 import click
 import torch
 
-from prespec.context import JOURNAL, Context, Journal, Stopped
+from prespec.context import JOURNAL, Context, Stopped
 from prespec.lab.training.denoising import reconstruction_nats
 from prespec.lab.training.language import NextToken
 from prespec.lab.training.loop import Probe, train
@@ -26,6 +26,7 @@ from prespec.lab.training.saving import build_model
 from prespec.lab.training.settings import TrainSettings
 from prespec.lab.training.task import Batch
 from prespec.plan.workspace import Workspace
+from prespec.running.journal import Journal
 
 ARMS = (
     "ladder/attention",
@@ -144,6 +145,7 @@ def measure(name, scale, device, steps, changes):
         "parameters": sum(p.numel() for p in model.parameters()),
         "mixed_precision": settings.mixed_precision,
         "compile": settings.compile,
+        "deterministic": settings.deterministic,
         "tokens_per_s": round(tokens / steps / statistics.median(b - a for a, b in pairwise(ends))),
         "first_step_s": round(ends[0] - started, 1),
         "loss": [unbroken[0], unbroken[-1]],
@@ -162,6 +164,7 @@ def measure(name, scale, device, steps, changes):
 @click.option("--steps", type=click.IntRange(4, 100), default=10, show_default=True)
 @click.option("--mixed-precision/--no-mixed-precision", default=None, help="Default: the study's.")
 @click.option("--compile/--no-compile", default=None, help="Default: the study's.")
+@click.option("--deterministic/--no-deterministic", default=None, help="Default: the study's.")
 def main(arms, device, scale, steps, **switches):
     cuda = device.startswith("cuda")
     if cuda and not torch.cuda.is_available():

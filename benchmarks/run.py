@@ -9,6 +9,7 @@ A case is a file in `cases/`; `gpt_wide.py` is the case `gpt-wide`. It defines:
     PEERS = {"name": set_up}      the same for each peer; the fastest one is reported
     TUNED = True                  optional: also time each peer with our allocator settings
     FLOPS = 7.9e6                 optional: a unit's operations, for the share of the peak
+    LONG = True                   optional: its work takes too long to do once more as a warm-up
 
 Each contender has its own process, whose working folder is temporary. They take turns, so that a
 change in the machine's load falls on all alike, and the median rate of each is reported.
@@ -68,7 +69,8 @@ def _set_up(name, contender, tuned, folder):
         keep_freed_memory()
     case = importlib.import_module(CASES[name])
     _work = ({OURS: case.ours, PEAK: _matrix_products} | case.PEERS)[contender]()
-    _work()  # compiles, and fills the caches
+    if not getattr(case, "LONG", False):
+        _work()  # compiles, and fills the caches
 
 
 def _take_turn(clock):
@@ -119,13 +121,17 @@ def measure(name, rounds, clock):
     return row
 
 
+def _rate(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
 def show(rows):
     table = Table("case", "ours", "peer", "ratio", "target", "peer tuned", "of peak", box=None)
     for row in rows:
         table.add_row(
             row["name"],
-            f"{row['ours']:,.0f} {row['unit']}",
-            f"{row['peer']:,.0f} ({row['peer_name']})",
+            f"{_rate(row['ours'])} {row['unit']}",
+            f"{_rate(row['peer'])} ({row['peer_name']})",
             f"{row['ratio']:.2f}x",
             f"{row['target']:g}x",
             f"{row['ratio_tuned']:.2f}x" if "ratio_tuned" in row else "",

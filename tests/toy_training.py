@@ -10,12 +10,13 @@ import xxhash
 from safetensors.torch import save_file
 from torch import nn
 
-from prespec.context import JOURNAL, Context, Journal
+from prespec.context import JOURNAL, Context
 from prespec.lab.cpu import halves
 from prespec.lab.training.cross_entropy import chunked_cross_entropy
 from prespec.lab.training.loop import Probe, train
 from prespec.lab.training.settings import TrainSettings
 from prespec.lab.training.task import Batch
+from prespec.running.journal import Journal
 
 VOCAB = 11
 

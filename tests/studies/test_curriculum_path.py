@@ -22,6 +22,7 @@ from prespec.lab.training.denoising import DenoisingTask, Noise
 from prespec.lab.training.saving import build_model
 from prespec.lab.training.settings import TrainSettings
 from prespec.plan.configs import merge
+from prespec.plan.keys import RunKey
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Evidence, Record, now
 from prespec.registry.freezing import freeze
@@ -73,7 +74,7 @@ def verdict_on(root, runs):
     workspace = workspace_in(root)
     lock, _ = freeze(workspace, SMOKE, dict)
     for each in runs:
-        identity = {"subject": each.arm, "seed": each.seed, "config": each.config}
+        identity = {"key": RunKey("arm", each.arm, each.seed), "config": each.config}
         record = Record(lock=lock.digest, started=now(), results=each.results, **identity)
         seal(workspace, SMOKE, record, Evidence())
     return json.loads(prespec(root, "score", NAME, "--scale", "smoke", "--json"))

@@ -82,7 +82,7 @@ def test_the_fused_and_chunked_paths_agree(batch, length, channels, states, taps
             assert_near(*pair)
 
 
-def test_the_chunked_scan_never_holds_the_state_of_every_position():
+def test_the_chunked_scan_never_holds_the_state_of_every_channel(monkeypatch):
     class Largest(TorchDispatchMode):
         size = 0
 
@@ -93,11 +93,16 @@ def test_the_chunked_scan_never_holds_the_state_of_every_position():
 
     inputs, kept = scan_inputs(1, 512, 16, 64), []
     every_state = 512 * 16 * 64
+    whole = with_gradients(chunked.scan, inputs)
+    monkeypatch.setattr(chunked, "CHUNK_STATES", every_state // 8)
     keep = torch.autograd.graph.saved_tensors_hooks(lambda t: kept.append(t) or t, lambda t: t)
     with Largest() as largest, keep:
-        with_gradients(chunked.scan, inputs)
+        found = with_gradients(chunked.scan, inputs)
+    for pair in zip(found, whole, strict=True):
+        assert_near(*pair)
     assert largest.size <= every_state / 8
-    assert sum(t.numel() for t in kept) <= every_state / 3
+    storages = {t.untyped_storage().data_ptr(): t.untyped_storage().nbytes() for t in kept}
+    assert sum(storages.values()) / 4 <= every_state / 3
 
 
 def test_mixed_precision_keeps_the_state_in_float32():

@@ -7,13 +7,14 @@ import torch
 from scipy.stats import ortho_group
 from sklearn.metrics import silhouette_score
 
-from prespec.context import JOURNAL, Context, Diverged, FinishedRun, Journal, Stopped
+from prespec.context import JOURNAL, Context, Diverged, FinishedRun, Stopped
 from prespec.errors import BadInput
 from prespec.lab.data.pool import Pool, build_pool
 from prespec.lab.data.stream import build_stream
 from prespec.lab.models.loading import load_model
 from prespec.plan.configs import merge
 from prespec.plan.workspace import Workspace
+from prespec.running.journal import Journal
 from prespec.studies.geometry import arm
 from prespec.studies.geometry.compare import compare
 from prespec.studies.geometry.settings import CONCEPTS, Config

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from prespec.context import JOURNAL, Context, Journal
+from prespec.context import JOURNAL, Context
 from prespec.errors import BadInput
+from prespec.running.journal import Journal
 from prespec.studies.pooling.hub import HubEncoder
 from prespec.studies.pooling.measures import Protocol
 from prespec.studies.pooling.pretrained import run

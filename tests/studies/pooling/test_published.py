@@ -10,8 +10,9 @@ import pytest
 from click.testing import CliRunner
 
 from prespec.cli.main import main
-from prespec.context import JOURNAL, Context, Journal
+from prespec.context import JOURNAL, Context
 from prespec.plan.workspace import Workspace
+from prespec.running.journal import Journal
 from prespec.studies.pooling.toy import run
 
 ROOT = Path(__file__).parents[3]

@@ -97,6 +97,10 @@ class Autoencoder(nn.Module):
         expected = packing.real(packing.tokens).roll(-1)  # the next opening closes a line
         return self.decoder_norm(packing.real(x)), expected
 
+    def repeated_parts(self) -> list[nn.Module]:
+        """No two batches have the same lines, so only the blocks can be compiled once for all."""
+        return [*self.encoder, *self.decoder]
+
     def readout_weights(self) -> tuple[Tensor, None]:
         """The weight [V + 1, D] that turns states into logits, and no bias."""
         return self.embedding.weight[: self.mask], None

@@ -49,6 +49,7 @@ class Packing:
         """The rows [N, ...] without the filler, which no other row ever reads."""
         return rows[: self._count]
 
+    @torch.compiler.disable  # the rectangles change with every batch
     def attend(self, qkv: Tensor, causal: bool) -> Tensor:
         """Self-attention within each line: [N, 3, H, K] -> [N, D]."""
         if supports(qkv):

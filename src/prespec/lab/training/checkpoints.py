@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from prespec.errors import PrespecError
 
+VERSION = 1
 KEPT = 2  # the newest, and one to fall back on
 
 
@@ -33,19 +34,21 @@ class Checkpoints:
     folder: Path
     identity: str
     model: nn.Module
-    optimizer: torch.optim.Optimizer
+    optimizers: dict[str, torch.optim.Optimizer]
 
     def save(self, step: int, state: dict[str, Any]) -> None:
         tensors = {f"model/{name}": value for name, value in self.model.state_dict().items()}
-        for index, moments in self.optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer/{index}/{name}": value for name, value in moments.items()}
+        for owner, optimizer in self.optimizers.items():
+            for index, moments in optimizer.state_dict()["state"].items():
+                tensors |= {f"{owner}/{index}/{name}": value for name, value in moments.items()}
         # Copies, because safetensors refuses tensors that share memory.
         tensors = {k: v.detach().to("cpu", copy=True).contiguous() for k, v in tensors.items()}
         text = json.dumps(state)
         path = self.folder / f"{self.identity}-{step:010d}.safetensors"
         partial = self.folder / f"{self.identity}.partial"
         try:
-            save_file(tensors, partial, {"state": text, "hash": fingerprint(tensors, text)})
+            notes = {"version": str(VERSION), "state": text, "hash": fingerprint(tensors, text)}
+            save_file(tensors, partial, notes)
             with partial.open("rb+") as file:
                 os.fsync(file.fileno())
             partial.replace(path)
@@ -68,16 +71,18 @@ class Checkpoints:
                 warnings.warn(f"{path} is damaged ({error}); going back before it.", stacklevel=1)
                 continue
             weights: dict[str, Tensor] = {}
-            moments: dict[int, dict[str, Tensor]] = {}
+            states: dict[str, dict[int, dict[str, Tensor]]] = {name: {} for name in self.optimizers}
             for key, value in tensors.items():
                 owner, _, name = key.partition("/")
                 if owner == "model":
                     weights[name] = value
                 else:
                     index, _, name = name.partition("/")
-                    moments.setdefault(int(index), {})[name] = value.clone()  # off the mapped file
+                    moments = states[owner].setdefault(int(index), {})
+                    moments[name] = value.clone()  # off the mapped file
             self.model.load_state_dict(weights)
-            self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+            for owner, optimizer in self.optimizers.items():
+                optimizer.load_state_dict(optimizer.state_dict() | {"state": states[owner]})
             return json.loads(text)
         return None
 
@@ -89,6 +94,11 @@ def _read(path: Path) -> tuple[dict[str, Tensor], str]:
     with safe_open(path, "pt") as file:
         notes, names = file.metadata() or {}, file.keys()
         tensors = {name: file.get_tensor(name) for name in names}
+    if (version := int(notes.get("version", 1))) > VERSION:
+        raise PrespecError(
+            f"{path} is a checkpoint of format {version}, and this prespec reads up to "
+            f"{VERSION}. Upgrade prespec."
+        )
     if notes.get("hash") != fingerprint(tensors, notes.get("state", "")):
         raise ValueError("its contents do not match their hash")
     return tensors, notes["state"]

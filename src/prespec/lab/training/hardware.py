@@ -3,9 +3,11 @@
 import ctypes
 import os
 import platform
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 
 import torch
 import torch.distributed as dist
@@ -14,6 +16,7 @@ from prespec.errors import BadInput
 
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_MAX = -1, -2, -4  # from glibc's malloc.h
 THREAD_HEAP_BYTES = 2**26  # off the main thread, glibc maps any larger block afresh
+LONGEST_WAIT = timedelta(hours=6)  # for rank 0, while it evaluates and probes alone
 
 
 def keep_freed_memory() -> None:
@@ -62,7 +65,7 @@ def join_ranks(device_name: str) -> Iterator[Ranks]:
         return
     ours = not dist.is_initialized()
     if ours:
-        dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+        dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=LONGEST_WAIT)
     try:
         yield Ranks(device, dist.get_rank(), dist.get_world_size())
     finally:
@@ -74,12 +77,26 @@ def _claim(name: str) -> torch.device:
     if name == "cpu":
         keep_freed_memory()
         return torch.device("cpu")
-    kind, _, index = name.partition(":")
-    index = index or os.environ.get("LOCAL_RANK", "0")
-    if kind != "cuda" or not index.isdecimal():
-        raise BadInput(f"device: expected cpu, cuda or cuda:N, found {name!r}.")
-    if int(index) >= (found := torch.cuda.device_count()):
-        raise BadInput(f"device: cuda:{index} is needed, but torch sees {found} GPUs. Use cpu.")
-    torch.cuda.set_device(int(index))
+    index = gpu_index(name, int(os.environ.get("LOCAL_RANK", "0")), torch.cuda.device_count())
+    torch.cuda.set_device(index)
     torch.set_float32_matmul_precision("high")  # TF32
-    return torch.device("cuda", int(index))
+    return torch.device("cuda", index)
+
+
+def gpu_index(name: str, local_rank: int, visible: int) -> int:
+    """Each rank on a machine has a GPU of its own, counting up from the one that is named."""
+    if not (named := re.fullmatch(r"cuda(?::([0-9]+))?", name)):
+        raise BadInput(f"device: expected cpu, cuda or cuda:N, found {name!r}.")
+    index = int(named[1] or 0) + local_rank
+    if index >= visible:
+        raise BadInput(
+            f"device: process {local_rank} of this run needs cuda:{index}, but torch sees "
+            f"{visible} GPUs. Use fewer processes, an earlier GPU, or cpu."
+        )
+    return index
+
+
+def make_deterministic() -> None:
+    """From now on torch uses kernels that repeat bit for bit, and raises where it has none."""
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.use_deterministic_algorithms(True)

@@ -17,7 +17,7 @@ from torch import nn
 from prespec.context import Context, Diverged, Stopped
 from prespec.errors import BadInput
 from prespec.lab.training.checkpoints import Checkpoints, fingerprint
-from prespec.lab.training.hardware import Ranks, join_ranks
+from prespec.lab.training.hardware import Ranks, join_ranks, make_deterministic
 from prespec.lab.training.rehearsal import rehearse
 from prespec.lab.training.settings import TrainSettings, step_at
 from prespec.lab.training.step import Outcome, Stepper
@@ -68,6 +68,8 @@ def train(
         raise BadInput(f"a probe runs at fractions of the budget from 0 to 1, found {outside[0]}.")
     rows = task.rows(settings.tokens)
     with join_ranks(ctx.device) as ranks:
+        if settings.deterministic and ranks.device.type == "cuda":
+            make_deterministic()
         if ctx.rehearsal:
             ctx.table(
                 "rehearsal", [asdict(rehearse(model.to(ranks.device), task, settings, ranks))]
@@ -96,10 +98,10 @@ class _Loop:
         self.steps = settings.steps(task)
         self.evaluation_steps = settings.evaluation_steps(self.steps)
         self.stepper = Stepper(model, task, settings, ranks)
-        plan = settings.model_dump_json(exclude={"checkpoint_seconds"})
+        plan = settings.identity()
         first_rows = task.batch(0, min(rows, settings.batch)).digests
         identity = fingerprint(model.state_dict(), f"{plan} {ctx.seed} {rows} {first_rows}")
-        self.checkpoints = Checkpoints(ctx.checkpoints, identity, model, self.stepper.optimizer)
+        self.checkpoints = Checkpoints(ctx.checkpoints, identity, model, self.stepper.optimizers)
         self.done = Trained(**self.checkpoints.restore() or {})
         if ranks.sum([self.done.steps, self.done.steps**2]) != [
             ranks.count * self.done.steps,

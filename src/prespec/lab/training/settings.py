@@ -34,6 +34,13 @@ class TrainSettings(Settings):
     checkpoint_seconds: NonNegativeFloat = 30.0
     mixed_precision: bool = True  # CUDA only: bf16 autocast. Products use TF32 either way
     compile: bool = False  # CUDA only
+    deterministic: bool = False  # CUDA only: a CPU always is
+    optimizer: Literal["adamw", "muon"] = "adamw"  # muon leaves all but hidden matrices to AdamW
+
+    def identity(self) -> str:
+        """What a checkpoint must agree with. Settings that format 1 lacked count only if given."""
+        unused = {"deterministic", "optimizer"} - self.model_fields_set
+        return self.model_dump_json(exclude={"checkpoint_seconds", *unused})
 
     def steps(self, task: Task) -> int:
         return math.ceil(task.rows(self.tokens) / (self.batch * self.accumulate))

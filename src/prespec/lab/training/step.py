@@ -1,8 +1,8 @@
-"""One optimiser step: micro-batches forward and backward, clipping, then AdamW."""
+"""One optimiser step: micro-batches forward and backward, clipping, then the update."""
 
 import math
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from torch.nn.parallel import DistributedDataParallel
 from prespec.errors import BadInput
 from prespec.lab.cpu.halves import halving
 from prespec.lab.training.hardware import Ranks
+from prespec.lab.training.optimizers import optimizers
 from prespec.lab.training.settings import TrainSettings
 from prespec.lab.training.task import Batch, Task
 
@@ -40,31 +41,35 @@ class _Objective(nn.Module):
 class Stepper:
     def __init__(self, model: nn.Module, task: Task, settings: TrainSettings, ranks: Ranks) -> None:
         self.model, self.ranks = model, ranks
-        cuda = ranks.device.type == "cuda"
-        self._autocast = cuda and settings.mixed_precision
+        self._autocast = settings.mixed_precision and ranks.device.type == "cuda"
         learned = [p for p in model.parameters() if p.requires_grad]
-        decay = settings.weight_decay
-        self.optimizer = torch.optim.AdamW(
-            [
-                {"params": [p for p in learned if p.ndim >= 2], "weight_decay": decay},
-                {"params": [p for p in learned if p.ndim < 2], "weight_decay": 0.0},
-            ],
-            betas=settings.betas,
-            fused=True,
-        )
+        self.optimizers = optimizers(model, settings)
         groups = _clip_groups(model, learned, settings.clip)
         self._early = [(group, limit) for group, limit, early in groups if early]
         self._late = [(group, math.inf if early else limit) for group, limit, early in groups]
         self._objective: Any = _Objective(model, task)
-        if cuda and settings.compile:
-            self._objective.compile()
+        self._compiled: dict[nn.Module, Callable] = {}
+        if settings.compile and ranks.device.type != "cpu":
+            parts = getattr(model, "repeated_parts", lambda: [self._objective])()
+            self._compiled = {part: torch.compile(part.forward) for part in parts}
         if ranks.count > 1:
             self._objective = DistributedDataParallel(self._objective, find_unused_parameters=True)
 
     def step(self, batches: Sequence[Batch], seeds: Sequence[int], lr: float) -> Outcome:
         """Descend the mean loss over every target of the step, however they are divided."""
-        with halving(self.model, batches[0].tokens):
+        with halving(self.model, batches[0].tokens), self._running_compiled():
             return self._step(batches, seeds, lr)
+
+    @contextmanager
+    def _running_compiled(self) -> Iterator[None]:
+        """Only for a step: evaluations and probes bring other shapes, and would compile again."""
+        for part, forward in self._compiled.items():
+            part.forward = forward
+        try:
+            yield
+        finally:
+            for part in self._compiled:
+                del part.forward
 
     def _step(self, batches: Sequence[Batch], seeds: Sequence[int], lr: float) -> Outcome:
         tokens = int(self.ranks.sum([sum(batch.tokens for batch in batches)])[0])
@@ -79,10 +84,11 @@ class Stepper:
         norms = torch.stack([_clip(group, limit) for group, limit in self._late])
         nats, grad_norm = self.ranks.sum([total.item()])[0], norms.norm().item()
         if math.isfinite(nats) and math.isfinite(grad_norm):
-            for group in self.optimizer.param_groups:
-                group["lr"] = lr
-            self.optimizer.step()
-        self.optimizer.zero_grad()
+            for optimizer in self.optimizers.values():
+                for group in optimizer.param_groups:
+                    group["lr"] = lr
+                optimizer.step()
+        self.model.zero_grad()
         return Outcome(nats, tokens, grad_norm)
 
     def _backward(self, batch: Batch, step_tokens: int, last: bool) -> Tensor:

@@ -9,6 +9,8 @@ from prespec.lab.cpu.launch import launch, narrowed, supports, widened
 from prespec.lab.models.fock.kernels import modes as kernels
 from prespec.lab.models.fock.wells import Wells
 
+MOST_MATRICES = 2**14  # in one call: cuSOLVER's batched solver fails from about 32,000
+
 
 class Modes(NamedTuple):
     direction: Tensor  # U [B, T, M, D], orthonormal rows; zero for a mode with no stiffness
@@ -34,7 +36,13 @@ def stiffest_modes(wells: Wells, depths: Tensor, count: int) -> Modes:
     rows = (depths.sqrt()[..., None, None] * wells.shapes()[2]).flatten(-3, -2)  # [B, T, K R, D]
     with torch.autocast(rows.device.type, enabled=False):
         gram = (rows @ rows.mT).double().nan_to_num(0, 0, 0)
-        stiffness, vectors = (x[..., -count:].to(rows.dtype) for x in torch.linalg.eigh(gram))
+        stiffness, vectors = (x[..., -count:].to(rows.dtype) for x in _eigenpairs(gram))
         direction = vectors.mT @ rows * stiffness.rsqrt()[..., None]
     stiff = stiffness > kernels.LEAST_STIFFNESS
     return Modes(torch.where(stiff[..., None], direction, 0), torch.where(stiff, stiffness, 0))
+
+
+def _eigenpairs(gram: Tensor) -> list[Tensor]:
+    """`torch.linalg.eigh` of [B, T, n, n]."""
+    parts = [torch.linalg.eigh(part) for part in gram.flatten(0, 1).split(MOST_MATRICES)]
+    return [torch.cat(x).unflatten(0, gram.shape[:2]) for x in zip(*parts, strict=True)]

@@ -1,20 +1,20 @@
 """The convolution and the gated scan in plain torch, for GPUs and anything else.
 
-The scan holds the states of one chunk at a time. It saves the state between chunks, and the
-backward pass replays each chunk from there.
+The scan takes all positions at once, in a number of operations that grows with log T. It holds the
+states of one chunk of channels at a time, and the backward pass computes them again.
 
-Shapes: B sequences, T positions, L positions a chunk, D channels, N states, K taps.
+Shapes: B sequences, T positions, D channels, N states, K taps.
 """
 
+import math
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.autograd.function import once_differentiable
+from torch.utils.checkpoint import checkpoint
 
-CHUNK = 32
-LOG_DECAY_FLOOR = -40.0  # exp is many times slower where its result would be denormal
+CHUNK_STATES = 2**28  # 1 GiB of float32; a pass holds a few such tensors
 
 
 def convolve(x: Tensor, taps: Tensor, bias: Tensor) -> Tensor:
@@ -28,65 +28,57 @@ def scan(x: Tensor, dt: Tensor, bc: Tensor, z: Tensor, a: Tensor, skip: Tensor) 
 
     x, dt, z: [B, T, D], with step = softplus(dt); bc: [B, T, 2N]; a: [D, N]; skip: [D].
     """
-    y = _Scan.apply(x, dt, bc, a)
-    return torch.addcmul(y, x, skip.to(x.dtype)) * F.silu(z)
+    count = math.ceil(x.numel() * a.shape[1] / CHUNK_STATES)
+    chunks = zip(x.chunk(count, -1), dt.chunk(count, -1), a.chunk(count), strict=True)
+    y = [checkpoint(_read_states, *chunk, bc, use_reentrant=False) for chunk in chunks]
+    return torch.addcmul(torch.cat(y, -1), x, skip.to(x.dtype)) * F.silu(z)
 
 
-def _chunk(tensors: tuple[Tensor, ...], start: int, dtype: torch.dtype) -> list[Tensor]:
-    """[B, T, ...] to [L, B, ...], at the state's precision."""
-    return [t[:, start : start + CHUNK].transpose(0, 1).to(dtype).contiguous() for t in tensors]
+def _read_states(x: Tensor, dt: Tensor, a: Tensor, bc: Tensor) -> Tensor:
+    """h_t c_t [B, T, D], with the states at the precision of `a` whatever autocast did."""
+    step, (b, c) = F.softplus(dt.to(a.dtype)), bc.to(a.dtype)[:, :, None].chunk(2, -1)
+    states = accumulate((step[:, 1:, :, None] * a).exp(), (step * x)[..., None] * b, False)
+    return (states * c).sum(-1).to(x.dtype)
 
 
-def _replay(x: Tensor, step: Tensor, b: Tensor, a: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-    """One chunk's decays and states, both [L, B, D, N]."""
-    decays = (step[..., None] * a).clamp_(min=LOG_DECAY_FLOOR).exp_()
-    states = (step * x)[..., None] * b[:, :, None]
-    for decay, driven in zip(decays, states, strict=True):
-        state = driven.addcmul_(decay, state)
-    return decays, states
+def accumulated(links: Tensor, drives: Tensor, backwards: bool) -> Tensor:
+    """h_t = links_{t-1} h_{t-1} + drives_t along the second axis, or the same from the end.
+
+    There is one link fewer than there are positions.
+    """
+    states = drives.clone(memory_format=torch.contiguous_format)
+    _sweep(links, states, backwards)
+    return states
 
 
-class _Scan(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, dt: Tensor, bc: Tensor, a: Tensor) -> Tensor:
-        y, saved = torch.empty_like(x), [a.new_zeros(len(x), *a.shape)]
-        with torch.autocast(x.device.type, enabled=False):
-            for start in range(0, x.shape[1], CHUNK):
-                x_c, dt_c, b, c = _chunk((x, dt, *bc.chunk(2, -1)), start, a.dtype)
-                _, states = _replay(x_c, F.softplus(dt_c), b, a, saved[-1])
-                y[:, start : start + CHUNK] = (states @ c[..., None])[..., 0].transpose(0, 1)
-                saved.append(states[-1].clone())
-        ctx.save_for_backward(x, dt, bc, a, *saved[:-1])
-        return y
+def _sweep(links: Tensor, states: Tensor, backwards: bool) -> None:
+    """In place: add each even position to the odd one after it, solve those, then fill in."""
+    if states.shape[1] < 2:
+        return
+    even, odd = states[:, 0::2], states[:, 1::2]
+    to_odd, to_even = links[:, 0::2], links[:, 1::2]
+    pairs = odd.shape[1]
+    first = odd, to_odd, even[:, :pairs]  # what is added to, the link, and what is added
+    last = even[:, 1:], to_even, odd[:, : to_even.shape[1]]
+    if backwards:  # the transpose: the same steps in the other order, each turned round
+        first, last = last[::-1], first[::-1]
+    torch.Tensor.addcmul_(*first)
+    _sweep(to_even[:, : pairs - 1] * to_odd[:, 1:], odd, backwards)
+    torch.Tensor.addcmul_(*last)
 
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, d_y: Tensor) -> tuple[Tensor, ...]:
-        x, dt, bc, a, *saved = ctx.saved_tensors
-        d_inputs, d_a = [torch.empty_like(t) for t in (x, dt, bc)], torch.zeros_like(a)
-        d_state = torch.zeros_like(saved[0])
-        with torch.autocast(x.device.type, enabled=False):
-            for start in reversed(range(0, x.shape[1], CHUNK)):
-                x_c, dt_c, b, c, d_y_c = _chunk((x, dt, *bc.chunk(2, -1), d_y), start, a.dtype)
-                step, before = F.softplus(dt_c), saved[start // CHUNK]
-                decays, states = _replay(x_c, step, b, a, before)
-                d_c = (d_y_c[:, :, None] @ states)[:, :, 0]
 
-                d_states = d_y_c[..., None] * c[:, :, None]
-                d_states[-1] += d_state
-                d_rows, decay_rows = d_states.unbind(), decays.unbind()
-                for i in range(len(d_rows) - 1, 0, -1):
-                    d_rows[i - 1].addcmul_(decay_rows[i], d_rows[i])
-                d_drive = (d_states @ b[..., None])[..., 0]
-                d_b = ((step * x_c)[:, :, None] @ d_states)[:, :, 0]
+def _keep(ctx: Any, inputs: tuple[Tensor, Tensor, bool], output: Tensor) -> None:
+    ctx.save_for_backward(inputs[0], output)
 
-                d_log_decays = d_states.mul_(decays)
-                d_state = d_log_decays[0].clone()
-                d_log_decays[0] *= before
-                d_log_decays[1:] *= states[:-1]
-                d_a += (d_log_decays * step[..., None]).sum((0, 1))
-                d_step = d_log_decays.mul_(a).sum(-1) + d_drive * x_c
-                parts = (d_drive * step, d_step * dt_c.sigmoid(), torch.cat((d_b, d_c), -1))
-                for whole, part in zip(d_inputs, parts, strict=True):
-                    whole[:, start : start + CHUNK] = part.transpose(0, 1)
-        return *d_inputs, d_a
+
+def _gradients(ctx: Any, d_states: Tensor) -> tuple[Tensor, Tensor, None]:
+    """Of the forward direction, which is the only one that is differentiated."""
+    links, states = ctx.saved_tensors
+    d_drives = accumulate(links, d_states, True)
+    return d_drives[:, 1:] * states[:, :-1], d_drives, None
+
+
+# One operator, so that torch.compile fuses what surrounds the sweep and does not unroll it.
+accumulate = torch.library.custom_op("prespec::accumulate", accumulated, mutates_args=())
+accumulate.register_fake(lambda links, drives, backwards: drives.new_empty(drives.shape))
+accumulate.register_autograd(_gradients, setup_context=_keep)

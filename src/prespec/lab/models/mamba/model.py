@@ -89,6 +89,9 @@ class Mamba(nn.Module):
             states.append(layer(states[-1]))
         return states
 
+    def repeated_parts(self) -> list[nn.Module]:
+        return [*self.layers]
+
     def features(self, tokens: Tensor) -> Tensor:
         return self.norm_f(self.hidden_states(tokens)[-1])
 
