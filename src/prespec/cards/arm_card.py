@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from prespec.cards.dossier import Dossier, load_dossier
-from prespec.cards.figures import Drawn, draw_figures, figures_of_arm, sheets
+from prespec.cards.old_figures import Drawn, draw_figures, figures_of_arm, sheets
 from prespec.cards.rendering import markdown
 from prespec.cards.rows import is_plottable
 from prespec.cards.text import Markdown, code, one_line, size, table

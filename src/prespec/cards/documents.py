@@ -2,7 +2,7 @@
 
 from prespec.cards.arm_card import arm_card
 from prespec.cards.dossier import Dossier
-from prespec.cards.figures import draw_figures, figures_of_arm, sheets
+from prespec.cards.old_figures import draw_figures, figures_of_arm, sheets
 from prespec.cards.rendering import markdown
 from prespec.cards.report import report
 from prespec.cards.text import anchor, joined, link

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from prespec.cards.dossier import Dossier
 from prespec.cards.drawing import svg
-from prespec.cards.figures import Drawn
+from prespec.cards.old_figures import Drawn
 from prespec.cards.rendering import html
 from prespec.cards.text import BREAK, anchor
 

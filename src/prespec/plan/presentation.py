@@ -2,7 +2,8 @@
 
 A figure draws tidy rows. They come from the runs' curves, from their results (one row a run), or
 from a table that the runs or the compare entry kept with `ctx.table`. Rows of a run gain the
-columns `arm` and `seed`, and rows that fall on the same point are averaged.
+columns `arm` and `seed`, and any config key of their arm that the figure names. Rows that fall on
+the same point are averaged.
 
 Fields described as prose are Markdown in which `${expression | format}` is filled from the
 verdict. Every other string is plain text.
@@ -63,15 +64,15 @@ class Curves(_Plot):
 
 
 class Lines(_Plot):
-    """Columns of a table against another, shaded over the range of the seeds."""
+    """Results, or columns of a table, against a column or a config key."""
 
     kind: Literal["lines"]
-    table: str
-    """The name given to `ctx.table`."""
+    table: str = ""
+    """The name given to `ctx.table`. By default, the runs' results."""
     x: str
-    """The column on the horizontal axis. Text values keep their order of appearance."""
+    """The column or config key on the horizontal axis. Text keeps its order of appearance."""
     chance: Names = Field([], max_length=2)
-    """The column of the chance level, or the two columns of its band, drawn in grey."""
+    """The column of the chance level, or the two columns of its band. Each line has its own."""
     log_x: bool = False
     """Use a logarithmic horizontal axis."""
 
@@ -83,19 +84,19 @@ class Bars(_Plot):
     table: str = ""
     """The name given to `ctx.table`. By default, the runs' results."""
     x: str = "arm"
-    """The column of categories. `measure` gives one category for each column in `y`."""
+    """The column or config key of the categories. `measure` gives one for each column in `y`."""
 
 
 class Heatmap(_Chart):
     """A grid of cells coloured by a value, on one colour scale for all panels."""
 
     kind: Literal["heatmap"]
-    table: str
-    """The name given to `ctx.table`."""
+    table: str = ""
+    """The name given to `ctx.table`. By default, the runs' results."""
     x: str
-    """The column across."""
+    """The column or config key across."""
     y: str
-    """The column up."""
+    """The column or config key up."""
     value: str
     """The column that sets the colour."""
 
@@ -178,6 +179,9 @@ class Presentation(_Section):
     """The results in the table of arms, in order. By default, the declared numeric results."""
     labels: dict[str, str] = {}
     """Words for other results, curves and table columns, wherever they are printed."""
+    terms: dict[str, str] = {}
+    """The study's own words, each with its meaning in prose. A card explains those that it uses,
+    before it uses them."""
     beside: str = ""
     """Another scale, such as `published`, whose figures are set beside this one's."""
     floors: dict[str, str] = {}

@@ -1,0 +1,1 @@
+"""Figures: the rows that each shows, its one description in Vega-Lite, and the drawing of it."""

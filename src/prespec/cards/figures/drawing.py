@@ -1,0 +1,100 @@
+"""All that calls vl-convert, which runs Vega-Lite in V8. It starts at the first chart drawn."""
+
+import logging
+import re
+import resource
+from contextlib import suppress
+from functools import cache, lru_cache
+from importlib.metadata import version
+
+from platformdirs import user_cache_path
+
+from prespec.cards.figures.chart import DARK, INK, PAPER
+from prespec.errors import PrespecError
+from prespec.layout import write_atomically
+
+log = logging.getLogger(__name__)
+ADDRESS_SPACE = 72 * 2**30  # V8 reserves 64 GiB that it never touches, and aborts if refused
+CANNOT_DRAW = (
+    "charts cannot be drawn under this limit on address space (ulimit -v), "
+    f"which must be {ADDRESS_SPACE >> 30} GiB or more"
+)
+NOT_DRAWN = (
+    '<svg xmlns="http://www.w3.org/2000/svg" width="440" height="40" font-family="sans-serif">'
+    f'<rect width="440" height="40" fill="{PAPER}"/><text x="10" y="25" fill="{INK}">'
+    "Not drawn yet. Run: prespec cards</text></svg>"
+)
+
+
+def can_draw() -> bool:
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    return limit == resource.RLIM_INFINITY or limit >= ADDRESS_SPACE
+
+
+@cache
+def not_drawn() -> str:
+    """What stands in for a picture. The warning is given once."""
+    log.warning("The cards are written, but %s. Run `prespec cards` without it.", CANNOT_DRAW)
+    return NOT_DRAWN
+
+
+@lru_cache(maxsize=256)
+def svg(description: str) -> str:
+    if not can_draw():
+        raise PrespecError(CANNOT_DRAW)
+    import vl_convert
+
+    return vl_convert.vegalite_to_svg(description, allowed_base_urls=[])
+
+
+def themed_svg(description: str) -> str:
+    """A picture that follows its reader's theme, with coordinates to a tenth of a pixel."""
+    drawn = re.sub(r' (?:d|transform)="[^"]*"', _rounded, svg(description))
+    return drawn.replace(">", f"><style>{dark_theme('')}</style>", 1)
+
+
+def _rounded(attribute: re.Match[str]) -> str:
+    return re.sub(r"(\.\d\d)\d+(?![\de])", r"\1", attribute[0])
+
+
+def dark_theme(scope: str) -> str:
+    """CSS that swaps a drawn chart's colours for their dark ones."""
+    rules = "".join(
+        f'{scope}[{paint}="{light}"]{{{paint}:{dark}}}'
+        for light, dark in DARK.items()
+        for paint in ("fill", "stroke")
+    )
+    return f"@media screen and (prefers-color-scheme:dark){{{rules}}}"
+
+
+def pdf_and_png(description: str, points_per_pixel: float) -> tuple[bytes, bytes]:
+    """With its fonts embedded, and at 300 pixels an inch."""
+    import vl_convert
+
+    drawn = svg(description)
+    return (
+        vl_convert.svg_to_pdf(drawn, scale=points_per_pixel),
+        vl_convert.svg_to_png(drawn, scale=points_per_pixel, ppi=300),
+    )
+
+
+def library() -> str:
+    """Vega for a browser. Bundling it takes over a second, so each user's cache keeps a copy."""
+    kept = user_cache_path("prespec") / f"vega-{version('vl-convert-python')}.js"
+    with suppress(OSError):
+        return kept.read_text("utf-8")
+    if not can_draw():
+        not_drawn()
+        return ""
+    bundle = _bundle()
+    with suppress(OSError):  # a home that cannot be written to only costs time
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(kept, bundle.encode())
+    return bundle
+
+
+@cache
+def _bundle() -> str:
+    import vl_convert
+
+    return vl_convert.javascript_bundle().replace("</script", r"<\/script").replace("\r\n", "\n")
