@@ -154,6 +154,8 @@ class ModelCard(_Section):
     """Prose: the training and validation data, with their source."""
     dataset: str = ""
     """The data's short name, for the front matter. By default, the pool's name."""
+    split: str = ""
+    """The split that the metrics were measured on. By default, `validation` for a pool."""
     equation: str = ""
     """LaTeX without dollar signs, shown at the top of the first of `sections`."""
     sections: dict[str, str] = {}
@@ -180,8 +182,8 @@ class Presentation(_Section):
     labels: dict[str, str] = {}
     """Words for other results, curves and table columns, wherever they are printed."""
     terms: dict[str, str] = {}
-    """The study's own words, each with its meaning in prose. A card explains those that it uses,
-    before it uses them."""
+    """The study's own words, each with its meaning in prose. Every card lists them before it uses
+    them."""
     beside: str = ""
     """Another scale, such as `published`, whose figures are set beside this one's."""
     floors: dict[str, str] = {}

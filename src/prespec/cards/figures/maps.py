@@ -118,7 +118,7 @@ def _layers(figure: Map) -> list[Spec]:
 
     at = {"x": axis("x", figure.x_label), "y": axis("y", figure.y_label)}
     dot = READABLE | {
-        "opacity": {"expr": f"{_IS_LIT} ? 1 : 0.25"},
+        "opacity": {"expr": f"{_IS_LIT} ? 1 : 0.35"},
         "size": {"expr": f"{_IS_CHOSEN} ? 140 : 46"},
     }
     beside = {

@@ -1,6 +1,8 @@
 // Draws each chart at the width that it has, and lets a pointer or the keyboard read its marks.
 const AXIS_ROOM = 62; // beside a panel, in pixels
 const FURTHEST = 30; // from the pointer to a mark that it reads
+// `ast` interprets expressions, so the page's security policy need not allow eval.
+const EMBEDDING = { mode: "vega-lite", renderer: "svg", ast: true, actions: false, tooltip: false, defaultStyle: false, logLevel: 1 };
 let queue = Promise.resolve(); // one chart at a time, so that the page stays responsive
 
 // The marks that can be read, with their places in the drawing. See chart.py.
@@ -61,7 +63,7 @@ function enliven(chart) {
     laid.params.find((param) => param.name === "room").value = laid.concat[0].width;
     laid.background = null;
     view?.finalize();
-    ({ view } = await vegaEmbed(canvas, laid, { renderer: "svg", actions: false, ast: true, tooltip: false, defaultStyle: false }));
+    ({ view } = await vegaEmbed(canvas, laid, EMBEDDING));
     chart.classList.add("is-live");
     await update();
   }
