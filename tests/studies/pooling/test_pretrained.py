@@ -7,7 +7,7 @@ import torch
 from prespec.context import JOURNAL, Context
 from prespec.errors import BadInput
 from prespec.running.journal import Journal
-from prespec.studies.pooling.hub import HubEncoder
+from prespec.studies.pooling.hub import PINNED, HubEncoder
 from prespec.studies.pooling.measures import Protocol
 from prespec.studies.pooling.pretrained import run
 from prespec.studies.pooling.roles import Roles, role_transfer
@@ -95,6 +95,14 @@ def test_role_transfer_tells_a_code_for_role_from_a_code_for_order(knows_roles, 
         ("same_order", 1),
         ("flipped_order", flipped),
     }
+
+
+@pytest.mark.slow
+def test_the_shipped_encoder_is_pinned_and_its_revision_is_recorded(tmp_path):
+    ((name, revision),) = PINNED.items()
+    assert measured(tmp_path, name, "static").results["encoder_revision"] == revision
+    with pytest.raises(BadInput, match="cannot load"):
+        HubEncoder(name, "static", "cpu", revision="0" * 40)
 
 
 def test_too_few_single_token_nouns_are_refused(tmp_path, bert):

@@ -27,6 +27,18 @@ class Score(NamedTuple):
     perplexity: float | None  # None when there was nothing to predict
 
 
+@torch.no_grad()
+def token_losses(model: Any, blocks: Tensor) -> Tensor:
+    """The nats [N, T] of each token of blocks [N, T + 1] but the first."""
+    losses = [
+        F.cross_entropy(
+            model(batch[:, :-1]).flatten(0, 1), batch[:, 1:].flatten(), reduction="none"
+        )
+        for batch in blocks.split(max(TOKENS_PER_BATCH // blocks.shape[1], 1))
+    ]
+    return torch.cat(losses).double().view(len(blocks), -1)
+
+
 class _TextModel:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
@@ -49,7 +61,7 @@ class LanguageModel(_TextModel):
 
     def validation_perplexity(self) -> float:
         """On the blocks that the run was scored on, so it gives the run's last recorded value."""
-        return math.exp(self._losses(self._validation).mean())
+        return math.exp(token_losses(self.model, self._validation).mean())
 
     def score(self, text: str) -> Score:
         """Each token but the first is predicted once. Long texts go in half-overlapping windows."""
@@ -59,7 +71,7 @@ class LanguageModel(_TextModel):
             return Score(0, 0.0, None)
         width = min(self.window, predicted)
         ends = torch.tensor([*range(width, predicted, max(width // 2, 1)), predicted])
-        losses = self._losses(tokens.unfold(0, width + 1, 1)[ends - width])
+        losses = token_losses(self.model, tokens.unfold(0, width + 1, 1)[ends - width])
         new = ends.diff(prepend=torch.zeros(1, dtype=torch.long))  # not in the window before
         nats = float(losses[torch.arange(width) >= width - new[:, None]].sum())
         return Score(predicted, nats, math.exp(nats / predicted))
@@ -84,17 +96,6 @@ class LanguageModel(_TextModel):
             else:
                 line.append(int(logits.argmax()))
         return self.tokenizer.decode(line[given:])
-
-    @torch.no_grad()
-    def _losses(self, blocks: Tensor) -> Tensor:
-        """The nats [N, T] of each token of blocks [N, T + 1] but the first."""
-        losses = [
-            F.cross_entropy(
-                self.model(batch[:, :-1]).flatten(0, 1), batch[:, 1:].flatten(), reduction="none"
-            )
-            for batch in blocks.split(max(TOKENS_PER_BATCH // blocks.shape[1], 1))
-        ]
-        return torch.cat(losses).double().view(len(blocks), -1)
 
 
 class TextAutoencoder(_TextModel):

@@ -60,6 +60,7 @@ def save_model(
     """Leave in `ctx.dir` all that `load_model` needs, and the tokens that were scored."""
     module = type(model).__module__
     description = {
+        "version": loading.VERSION,
         "class": f"{module}:{type(model).__qualname__}",
         "task": task,
         "settings": _settings(config, vocab_size),

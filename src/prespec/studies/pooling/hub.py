@@ -1,31 +1,37 @@
 """Any Hugging Face encoder, as a function from token ids to the mean of each layer's states."""
 
 import inspect
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import torch
+from huggingface_hub import hf_hub_download
 
 from prespec.errors import BadInput, PrespecError
 from prespec.studies.pooling.attention import scale_by_position
 
 Kind = Literal["static", "scaled", "positionless", "encoded"]
 LINES_PER_BATCH = 128
+PINNED = {"sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"}
 
 
 class HubEncoder:
     """`static` and `scaled` pool the input embeddings; `positionless` gives every token place 0."""
 
-    def __init__(self, name: str, states: Kind, device: str) -> None:
+    def __init__(self, name: str, states: Kind, device: str, revision: str | None = None) -> None:
         try:
             import transformers
         except ImportError as error:
             raise PrespecError("a pretrained encoder needs `pip install 'prespec[hf]'`.") from error
         transformers.logging.disable_progress_bar()
         try:
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+            self.revision = _commit(name, revision or PINNED.get(name))
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(
+                name, revision=self.revision
+            )
             model = transformers.AutoModel.from_pretrained(
-                name, use_safetensors=True, dtype=torch.float32
+                name, revision=self.revision, use_safetensors=True, dtype=torch.float32
             )
         except (OSError, ValueError) as error:
             raise BadInput(
@@ -72,3 +78,10 @@ class HubEncoder:
         if self._states == "scaled":
             states = [scale_by_position(layer) for layer in states]
         return np.stack([layer.mean(axis=1) for layer in states], axis=1)
+
+
+def _commit(name: str, revision: str | None) -> str | None:
+    """The hub's commit for a branch, a tag or the latest. A folder has none."""
+    if Path(name).is_dir():
+        return None
+    return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name

@@ -23,6 +23,7 @@ class States(Settings):
 class Pretrained(Settings):
     type: Literal["pretrained"]
     name: str
+    revision: str | None = None  # on the hub; by default the pinned one, or else the latest
     nouns: list[str]  # bags are drawn from the first `vocabulary` that are a single token
     vocabulary: int
 
@@ -36,7 +37,9 @@ class Config(Settings):
 
 def run(config: dict[str, Any], ctx: Context) -> None:
     plan = Config.parse(config)
-    encoder = HubEncoder(plan.encoder.name, plan.states.type, ctx.device)
+    encoder = HubEncoder(plan.encoder.name, plan.states.type, ctx.device, plan.encoder.revision)
+    if encoder.revision:
+        ctx.result(encoder_revision=encoder.revision)
     noun_ids = _single_token_nouns(encoder, plan.encoder)
     sample = measures.draw_sample(len(noun_ids), plan.protocol, ctx.seed)
     seen: dict[bytes, np.ndarray] = {}
