@@ -202,6 +202,14 @@ pilots:
     published table. That pilot had no checkpoints and no remedies.
 
 card:
+  terms:
+    z: The one vector that the encoder makes of a sentence, and the decoder rebuilds it from.
+    F1, chrF: The overlap of a rebuilt sentence with the original, in tokens and in characters.
+    Knee: The sentence length at which F1 has fallen to four fifths of its peak.
+    surfX, roleXflip: >-
+      How well a probe on z reads which noun comes first, and which acts. Chance is 0.5.
+    Operator: The mean change in z under one grammatical edit, such as negation.
+    Seed band: A result's coefficient of variation (CV) over seeds, on one shuffle.
   beside: published
   budget: tokens
   columns:
@@ -238,28 +246,27 @@ card:
   floors:
     Decoding from another sentence's z: mean(shuffles.wrong_z_f1)
   figures:
-    variation:
-      kind: bars
-      title: Orders against seeds
-      note: >-
-        How much each result varies over the five orders, beside how much it varies over seeds on
-        one shuffle. The axis is logarithmic. Three seeds give only a rough band.
-      table: variation
-      x: result
-      y: cv
-      series: across
-      log_y: true
     f1_by_length:
       kind: lines
       title: F1 by length
       note: >-
-        The same long held-out sentences, cut to each length. Grey is what another sentence's z
-        scores, from the common words that any two sentences share.
+        The same held-out sentences, cut to each length. Chance is what decoding another sentence
+        scores.
       table: by_length
       x: length
       y: f1
       chance: wrong_z_f1
       on_model_cards: true
+    variation:
+      kind: bars
+      title: Orders against seeds
+      note: >-
+        How much each result varies over the five orders, and over seeds on one shuffle.
+      table: variation
+      x: result
+      y: cv
+      series: across
+      log_y: true
     f1_over_training:
       kind: heatmap
       title: F1 by length over training
@@ -307,39 +314,26 @@ card:
       columns: [arm, source, output, f1]
       rows: 3
       on_model_cards: true
-  sections:
-    Orders against seeds, in numbers: |
-      | Result | CV over the five orders | CV over seeds | Ratio |
-      |---|---|---|---|
-      | Validation F1 | ${cv(orders.val_f1) | .3f} | ${study.seed_cv_val_f1 | .4f} | ${cv(orders.val_f1) / study.seed_cv_val_f1 | .1f} |
-      | Knee | ${cv(orders.knee_tok) | .3f} | ${study.seed_cv_knee_tok | .4f} | ${cv(orders.knee_tok) / study.seed_cv_knee_tok | .1f} |
-      | surfX | ${cv(orders.surf_x) | .3f} | ${study.seed_cv_surf_x | .4f} | ${cv(orders.surf_x) / study.seed_cv_surf_x | .1f} |
-    Floors: >-
-      The untrained encoder has a surfX of ${random_a.untrained_surf_x | .3f}, and the shuffles end
-      at ${mean(shuffles.surf_x) | .3f}. Their operators have an aligned cosine of
-      ${pair(random_a, random_b).aligned_cosine | .3f}, where a rotation fitted on mismatched
-      sentences stays under ${pair(random_a, random_b).chance_cosine | .3f} nineteen times in twenty.
-      Across seeds it is ${study.seed_aligned_cosine | .3f} after training and
-      ${study.untrained_aligned_cosine | .3f} before it. The knee is censored at the last bin in
-      ${count(arms.knee_censored > 0)} of ${len(arms.knee_censored)} arms.
   limits:
-    - Each order has one seed. The band comes from other seeds on one shuffle, and a curriculum may be noisier.
     - >-
-      Order is confounded with the schedule. The last sentences are seen at the lowest learning
-      rate, and a batch of long sentences holds more tokens than one of short sentences.
-    - surfX and roleXflip sum to 1 here, so they are one measurement, and a noisy one in a small model.
+      Each order has one seed. The band is from three other seeds on one shuffle, so ratios to it
+      are rough.
+    - >-
+      Order is confounded with the schedule: the last sentences are seen at the lowest learning
+      rate.
+    - surfX and roleXflip sum to 1 here, so they are one measurement, and a noisy one.
     - The claims about operators read the two shuffles only.
-    - A knee is relative to the arm's own peak, so a late knee on a collapsed arm is not more capacity.
     - >-
-      The source names its measures but defines few of them, and gives neither its architecture nor
-      its corpus. Our figures can match its pattern, not its values.
+      A knee is relative to the arm's own peak, so a late knee on a collapsed arm is not more
+      capacity.
+    - The source defines few of its measures, and gives neither its architecture nor its corpus.
   citation: >-
     "076 curriculum-path: is ladder-TAE anatomy PATH-DEPENDENT?", an unsigned result note. Its code
     was not found.
   model:
     summary: >-
-      A denoising Transformer autoencoder that squeezes a sentence into one mean-pooled vector. It
-      is one of a set that differ only in the order of their training sentences.
+      Does the order of its training sentences change what an autoencoder learns? These denoising
+      Transformers squeeze a sentence into one vector, and differ only in that order.
     intended_use: >-
       For studying how the order of data shapes a representation. It is not a general sentence
       embedder, its reconstructions change the meaning, and some arms collapse by design.
@@ -378,34 +372,36 @@ scales:
   laptop:
     card:
       headline: >-
-        Validation F1 runs from ${min(orders.val_f1) | .2f} to ${max(orders.val_f1) | .2f} over the
-        five orders, a spread of ${cv(orders.val_f1) / study.seed_cv_val_f1 | .0f} seed bands; for
-        the word-order code it is ${cv(orders.surf_x) / study.seed_cv_surf_x | .1f}. long2short
-        scores ${long2short.val_f1 | .2f}, or ${interleaved.val_f1 | .2f} when interleaved and
-        ${balanced_final.val_f1 | .2f} with a balanced final phase, against
-        ${mean(shuffles.val_f1) | .2f} for the shuffles.
+        **A sorted curriculum damages reconstruction, because what is read last crowds out what came
+        first.** Longest-first order scores ${long2short.val_f1 | .2f} against
+        ${mean(shuffles.val_f1) | .2f} for a shuffle, and ${balanced_final.val_f1 | .2f} if its last
+        fifth is shuffled. Each order has one seed, so the sizes are rough.
     interpretation: >-
-      **What replicated.** All six published predictions come out as they did in the source, and G4
-      flags the same three curricula. Each length curriculum is poor at the end that it saw first:
-      short2long scores ${short2long.f1_short | .2f} on the shortest bin and long2short
-      ${long2short.f1_long | .2f} on the longest, where the shuffles score ${mean(shuffles.f1_short)
-      | .2f} and ${mean(shuffles.f1_long) | .2f}. The collapse is milder than the published one.
+      **What replicated.** All six published predictions come out as in the source. Each length
+      curriculum is poor at the end that it saw first. The orders spread far wider than the seeds
+      (CV ${cv(orders.val_f1) | .2f} against ${study.seed_cv_val_f1 | .3f}), though three seeds fix
+      that band only loosely.
 
 
-      **What is new.** The checkpoints show both forgetting and never learning. long2short reached
-      ${max(long2short.f1_long_path) | .2f} on long sentences and short2long
-      ${max(short2long.f1_short_path) | .2f} on short ones before losing ground, but neither ever
-      matched the shuffles there. A balanced final phase wins back ${(balanced_final.val_f1 -
-      long2short.val_f1) / (mean(shuffles.val_f1) - long2short.val_f1) | .0%} of what long2short
-      loses, more than we predicted. Interleaving wins back ${(interleaved.val_f1 -
-      long2short.val_f1) / (mean(shuffles.val_f1) - long2short.val_f1) | .0%}; its last cycle still
-      ends on short sentences. Both suggest that what is read last decides the result.
+      **What is new.** It is forgetting as well as never learning: long2short reached
+      ${max(long2short.f1_long_path) | .2f} on long sentences before falling to
+      ${long2short.f1_long | .2f}, but never matched the shuffles' ${mean(shuffles.f1_long) | .2f}.
+      In one run each, a balanced final phase won back most of the loss and interleaving about half.
 
 
-      **What this size cannot tell.** Whether the word-order code is really stable. P3 holds because
-      surfX varies as much over three seeds (CV ${study.seed_cv_surf_x | .3f}) as over the orders
-      (${cv(orders.surf_x) | .3f}), which is weak evidence. The remedies have one seed each and were
-      tried on long2short only.
+      **What this size cannot tell.** Whether the word-order code is stable. surfX varies as much
+      over seeds as over orders, and the untrained encoder already scores
+      ${random_a.untrained_surf_x | .2f}.
+
+
+      **Two traps in the source.** Its script dropped the arms that failed the health gate G4, which
+      were the three curricula, and so turned a Brier score of 0.340 into 0.173 and reversed the
+      verdict. And a watchdog on validation loss killed a valid run, since a curriculum raises that
+      loss by design. Here a gate only flags, and only a non-finite loss stops a run.
+
+
+      **Worth running next.** Several seeds for each order, and a constant learning rate, to part
+      recency from the schedule.
 
   paper: # the source's code size, rate, schedule, batch, line length and line count
     config:
@@ -445,14 +441,14 @@ scales:
     pilots: []
     card:
       headline: >-
-        Reconstruction depends on the order: its CV over five orders is ${cv(orders.val_f1) | .3f},
-        ${cv(orders.val_f1) / study.seed_cv_val_f1 | .0f} times the seed band. The code for word
-        order does not.
+        **Reconstruction depends on the order, and the code for word order does not.** A sorted
+        curriculum ends on one kind of sentence and forgets the rest, so validation F1 runs from
+        ${min(orders.val_f1) | .2f} to ${max(orders.val_f1) | .2f} over five orders of the same
+        data.
       beside: null
       budget: lines
       floors: null
       columns: {best_val_f1: null}
-      sections: {Floors: null}
       figures:
         variation: null
         f1_by_length: null
@@ -471,7 +467,18 @@ scales:
         - The claims about operators read the two shuffles only, and come without a chance level.
         - The source prints only the first eight digits of each digest.
     interpretation: >-
-      G4 flags the three curricula, and they stay in every claim. The authors' own script dropped
-      them, was left with two shuffles that agree, and reported the opposite verdict; their note
-      corrects it by hand. P5 holds narrowly, and only on the gaps that the note states
+      The CV of validation F1 over the orders is ${cv(orders.val_f1) | .3f}, against a seed band of
+      ${study.seed_cv_val_f1 | .4f}. For the knee it is ${cv(orders.knee_tok) | .3f} against
+      ${study.seed_cv_knee_tok}, and for surfX ${cv(orders.surf_x) | .3f} against
+      ${study.seed_cv_surf_x}. P5 holds narrowly, and only on the gaps that the note states
       (${pair(random_a, random_b).knee_tok_gap} tokens in the knee), not on its rounded table.
+
+
+      **The gate.** G4 flags the three curricula, and they stay in every claim. The authors' own
+      script dropped them. That left two shuffles that agree, a Brier score of 0.173 in place of
+      0.340, and the opposite verdict, which their note corrects by hand.
+
+
+      **The watchdog.** A rule that stopped training on a rising validation loss killed the first
+      long2short run at 59% of its budget. A curriculum raises that loss by design. The authors
+      removed the rule and ran the arm again, and these are the second run's figures.

@@ -242,29 +242,32 @@ scales:
       limits: [This scale only shows that the code runs. The models learn almost nothing.]
 
   laptop:
+    card:
+      headline: >-
+        **Reading in order gives a worse model and a different arrangement of the concepts, with no
+        sign of a better one.** Every pass ends on the same era, which probably tilts the model
+        towards it. Both architectures group the words by domain above chance under both orders, and
+        three seeds cannot say which order groups them better.
     interpretation: >-
-      **What replicated.** Reading in order gives the worse model, by ${gpt_sequenced.val_loss -
-      gpt_shuffled.val_loss | .2f} nats in GPT and ${mamba_sequenced.val_loss -
-      mamba_shuffled.val_loss | .2f} in Mamba, and turning to shuffled text repairs more than going
-      on in order. H1 holds, but its control empties it: the two orders have a CKA of
-      ${pair(gpt_sequenced, gpt_shuffled).mean_cka | .2f}, and two seeds of one order
-      ${pair(gpt_sequenced, gpt_shuffled).mean_cka_two_seeds | .2f}, which would pass the same test.
-      H2 holds by ${mean(gpt_sequenced.foundational - gpt_shuffled.foundational) | .3f}, with no
-      test against noise.
+      **What replicated.** The sequenced model is worse, by
+      ${gpt_sequenced.val_loss - gpt_shuffled.val_loss | .2f} nats in GPT and
+      ${mamba_sequenced.val_loss - mamba_shuffled.val_loss | .2f} in Mamba, in every seed, though
+      only Mamba's gap survives correction. Order also moves the geometry. H1 cannot show that,
+      since two seeds of one GPT order would pass it too, at a CKA of
+      ${pair(gpt_sequenced, gpt_shuffled).mean_cka_two_seeds | .2f}. But changing the order as well
+      as the seed lowers CKA further in both models, a comparison that has no interval.
 
 
-      **What did not.** The sequenced GPT does not end with the higher three-domain silhouette,
-      though it leads at equal validation loss. Mamba groups the domains above chance under both
-      orders. Its last layer has fewer dimensions when sequenced
-      (${mamba_sequenced.final_dimensionality | .1f}) than when shuffled
-      (${mamba_shuffled.final_dimensionality | .1f}), the reverse of the published result. Nearly
-      all autoencoder features are alive in both architectures, so that count tells
-      nothing apart.
+      **What did not.** Mamba groups the domains above its own chance level. Its last layer has
+      fewer dimensions when sequenced, not more, though that does not survive correction. Nearly all
+      autoencoder features are alive in both architectures.
 
 
-      **What this size cannot tell.** The gap in mean silhouette between the orders is within seed
-      noise. The models never reach the memorising that marks the published shuffled arms, and eras
-      of speeches are only a stand-in for a curriculum.
+      **What this size cannot tell.** Whether order changes the grouping. Each interval is wider
+      than the silhouette itself, which is ignorance and no evidence of no effect.
+
+
+      **Worth running next.** More seeds, and the stages reversed, to part curriculum from recency.
 
   classics:
     config:
@@ -292,6 +295,11 @@ scales:
       G5: null # the published words are rare; the card gives their counts
     predictions: {H2: {p: 0.4}, H3: {p: 0.4}, M1: {p: 0.25}, M2: {p: 0.4}, C4: null}
     card:
+      headline: >-
+        **On the published words, no layer of any model groups the domains above chance.** The words
+        are too rare in so little text to be learnt, so this scale cannot test the published
+        contrast. Reading in order gives the worse model in every seed, by gaps that three seeds
+        leave uncertain.
       figures: {cka_longer: null}
       limits:
         - &fewer_books >-
@@ -308,22 +316,20 @@ scales:
           Public-domain books from Project Gutenberg in six stages, without their licence text.
           Sections of every book are held out for validation.
     interpretation: >-
-      **What replicated.** In both architectures the sequenced arm has the smaller gap and the worse
-      validation loss, as in the published GPT. H1 holds, at a CKA of ${pair(gpt_sequenced,
-      gpt_shuffled).mean_cka | .2f}, but two seeds of one order would pass it too, at
-      ${pair(gpt_sequenced, gpt_shuffled).mean_cka_two_seeds | .2f}. Mamba groups the domains no
-      better than chance.
+      **What replicated.** In both architectures the sequenced arm has the smaller loss gap and the
+      worse validation loss, as in the published GPT. H1 holds, at a CKA of
+      ${pair(gpt_sequenced, gpt_shuffled).mean_cka | .2f}, but two seeds of one order would pass it
+      too, at ${pair(gpt_sequenced, gpt_shuffled).mean_cka_two_seeds | .2f}. Changing the order as
+      well as the seed lowers CKA further, so order does move the geometry.
 
 
-      **What did not.** H2 and H3: the sequenced GPT leads at only half the layers, and its mean
-      silhouette is ${gpt_sequenced.mean_silhouette | .3f} against ${gpt_shuffled.mean_silhouette |
-      .3f}. The last layer has fewer dimensions when sequenced in both models, where the source has
-      the shuffled Mamba collapse.
+      **What this size cannot tell.** Anything about concepts. The models never read
+      ${gpt_shuffled.unread_words | .0f} of the 54 words. Every layer of every arm stays under its
+      own chance level, so H2, H3 and M2 compare noise, and M1 holds without saying anything of
+      Mamba.
 
 
-      **What this size cannot tell.** Much about concepts. The models never read
-      ${gpt_shuffled.unread_words | .0f} of the 54 words, and GPT does not group them either, so
-      Mamba's failure to do so says nothing of its architecture.
+      **Worth running next.** The whole corpus at the published width, which is the scale `paper`.
 
   paper:
     config:
@@ -408,15 +414,16 @@ scales:
     pilots: []
     card:
       headline: >-
-        The author's own figures: mean CKA between the orders is
+        **The author finds that reading in order makes a GPT group concepts by domain, and not a
+        Mamba.** The order changes both: mean CKA between the orders is
         ${pair(gpt_sequenced, gpt_shuffled).mean_cka | .3f} in GPT and
-        ${pair(mamba_sequenced, mamba_shuffled).mean_cka | .3f} in Mamba. The sequenced GPT has the
-        higher silhouette, and a validation loss ${gpt_sequenced.val_loss - gpt_shuffled.val_loss | .2f}
-        nats worse.
+        ${pair(mamba_sequenced, mamba_shuffled).mean_cka | .3f} in Mamba. The author links this to
+        the shuffled model's memorising. But the sequenced GPT is also
+        ${gpt_sequenced.val_loss - gpt_shuffled.val_loss | .2f} nats worse, so it may only be less
+        trained.
       columns:
         ppl: null
         untrained_silhouette: null
-        tokens: null
         peak_silhouette: {label: Peak silhouette, digits: 3}
         peak_foundational: {label: Peak foundational silhouette, digits: 3}
       beside: null
@@ -433,12 +440,21 @@ scales:
 
 card:
   headline: >-
-    Mean silhouette by domain, sequenced against shuffled, is
-    ${gpt_sequenced.mean_silhouette | .3f} against ${gpt_shuffled.mean_silhouette | .3f} in GPT and
+    Mean silhouette by domain, sequenced against shuffled, is ${gpt_sequenced.mean_silhouette | .3f}
+    against ${gpt_shuffled.mean_silhouette | .3f} in GPT and
     ${mamba_sequenced.mean_silhouette | .3f} against ${mamba_shuffled.mean_silhouette | .3f} in
-    Mamba; chance reaches ${mean(gpt_shuffled.silhouette_chance_high) | .3f}. CKA between the GPT's
-    orders is ${pair(gpt_sequenced, gpt_shuffled).mean_cka | .2f}, and between two seeds of one order
-    ${pair(gpt_sequenced, gpt_shuffled).mean_cka_two_seeds | .2f}.
+    Mamba. Each arm has a chance level of its own.
+  terms:
+    Silhouette: >-
+      How much nearer a word lies to its own domain than to the next. Chance is below zero, and
+      differs by arm.
+    Foundational silhouette: The same for physical and moral words alone.
+    Dimensionality: The number of directions that hold 90% of the differences between the words.
+    CKA: >-
+      How alike two models arrange the words, up to 1. The source's yardstick is about 0.96, between
+      Llama and Qwen. Ours is two seeds of one arm.
+    Loss gap: Validation loss less training loss. It grows as a model memorises.
+    Alive: A sparse autoencoder's feature that more than 1% of inputs use.
   beside: published
   budget: tokens
   perplexity: true
@@ -446,13 +462,13 @@ card:
   columns:
     ppl: {label: Perplexity, digits: 1}
     val_loss: {label: Validation loss, digits: 3}
-    gap: {label: Gap, digits: 3}
+    gap: {label: Loss gap, digits: 3}
     mean_silhouette: {label: Mean silhouette, digits: 3}
     untrained_silhouette: {label: Untrained silhouette, digits: 3}
     final_dimensionality: {label: Last-layer dimensionality, digits: 1}
     least_alive_share: {label: Least share alive, digits: 3}
-    tokens: Tokens
   labels:
+    tokens: Tokens
     layer: Layer
     step: Step
     budget: Share of training
@@ -494,15 +510,27 @@ card:
     in_corpus: In the training text
     in_pass: In one pass
   figures:
+    silhouette: &by_layer
+      kind: lines
+      title: Do the domains cluster?
+      note: >-
+        Higher means that words lie nearer their own domain. Only a line above its own chance band,
+        from domains dealt out at random, shows grouping.
+      table: layers
+      where: {step: last}
+      arms: crossed
+      x: layer
+      y: silhouette
+      chance: [silhouette_chance_low, silhouette_chance_high]
+      panels: model
+      on_model_cards: true
     gpt_map: &map
       kind: map
       title: Where the GPT puts each concept
       note: >-
-        Each dot is one word, and its colour and shape give its domain. Words that the model treats
-        alike lie close together, so patches of one colour mean that it groups the domains. Both
-        panels use the two main directions of the sequenced model, and the shuffled one is turned to
-        match. That view suits the sequenced model, so a smaller shuffled cloud means different
-        directions, not less structure. Layer 0 is the input.
+        Each dot is a word. Patches of one colour mean that the model groups the domains. Both
+        panels use the sequenced model's two main directions, so a smaller shuffled cloud means
+        other directions, not less structure.
       table: map
       arms: [gpt-sequenced, gpt-shuffled]
       label: word
@@ -516,46 +544,12 @@ card:
         Read it like the GPT's map. Two directions show only part of the picture; the silhouette
         below uses all of them.
       arms: [mamba-sequenced, mamba-shuffled]
-    silhouette: &by_layer
-      kind: lines
-      title: Do the domains cluster?
-      note: >-
-        The silhouette is above zero when words lie nearer their own domain than any other. The grey
-        band holds 95% of the scores when the domains are dealt out at random. It is centred below
-        zero, so a negative score inside it is chance, and not a sign that domains repel each other.
-      table: layers
-      where: {step: last}
-      arms: crossed
-      x: layer
-      y: silhouette
-      chance: [silhouette_chance_low, silhouette_chance_high]
-      panels: model
-      on_model_cards: true
-    foundational:
-      <<: *by_layer
-      title: Do physical and moral words separate?
-      note: The same score on those two domains alone. Only a line above the grey band shows grouping.
-      y: foundational
-      chance: [foundational_chance_low, foundational_chance_high]
-      on_model_cards: false
-    dimensionality:
-      <<: *by_layer
-      title: How many directions do the concepts use?
-      note: >-
-        The number of directions that hold 90% of the differences between the words. Pure noise
-        scores in the grey band, so a high count need not mean rich structure. A low count means
-        that a few directions dominate.
-      y: dimensionality
-      chance: [dimensionality_chance_low, dimensionality_chance_high]
-      on_model_cards: false
     cka: &cka
       kind: lines
       title: How alike are the two orders?
       note: >-
-        CKA is 1 when two models arrange the words in the same way. Unrelated arrangements score in
-        the grey band, well above 0. Runs with the same seed start from the same weights. The order
-        matters beyond the luck of the start only where two orders and two seeds score below one
-        order and two seeds.
+        Runs with the same seed start from the same weights. The order matters beyond the luck of
+        the start where two orders and two seeds score below one order and two seeds.
       table: cka
       where:
         budget: last
@@ -566,6 +560,21 @@ card:
       panels: pair
       series: measure
       chance: [cka_chance_low, cka_chance_high]
+    dimensionality:
+      <<: *by_layer
+      title: How many directions do the concepts use?
+      note: >-
+        Pure noise scores in the chance band, so a high count need not mean rich structure.
+      y: dimensionality
+      chance: [dimensionality_chance_low, dimensionality_chance_high]
+      on_model_cards: false
+    foundational:
+      <<: *by_layer
+      title: Do physical and moral words separate?
+      note: The same score on those two domains alone. Only a line above its own band shows grouping.
+      y: foundational
+      chance: [foundational_chance_low, foundational_chance_high]
+      on_model_cards: false
     cka_longer:
       <<: *cka
       title: What does a shuffled second half undo?
@@ -584,7 +593,7 @@ card:
       title: When do the domains cluster?
       note: >-
         The last layer's silhouette at each checkpoint. The first point is the untrained model, which
-        knows only how the words are spelt. Grey is chance.
+        knows only how the words are spelt.
       table: layers
       where: {layer: last}
       x: step
@@ -594,7 +603,7 @@ card:
     dimensionality_over_training:
       <<: *over_training
       title: When do the concepts lose directions?
-      note: The last layer's count at each checkpoint. A fall from the grey band is a fall from noise.
+      note: The last layer's count at each checkpoint. A fall from the chance band is a fall from noise.
       y: dimensionality
       chance: [dimensionality_chance_low, dimensionality_chance_high]
     against_loss:
@@ -632,7 +641,7 @@ card:
       title: How many autoencoder features are alive?
       note: >-
         A sparse autoencoder rewrites a layer's states with 16 times as many features, and is nudged
-        to use few at once. A feature is alive if more than 1% of inputs use it. Grey is the same
+        to use few at once. A feature is alive if more than 1% of inputs use it. Chance is the same
         test on the untrained model. The share also grows with the size of the states, so "all alive"
         does not show that a model computes densely.
       table: against_untrained
@@ -646,7 +655,7 @@ card:
       title: How many are active at once?
       note: >-
         The share of features that one input uses. Random features score about a half, so only a
-        share far below that is sparse. Grey is the untrained model.
+        share far below that is sparse. Chance is the untrained model.
       y: active_share
       chance: active_share_untrained
     sparse_explained:
@@ -654,7 +663,7 @@ card:
       title: How well does the autoencoder copy the states?
       note: >-
         1 is a perfect copy. Where this is low, the two counts above describe a failed autoencoder
-        and not the model. Grey is the untrained model.
+        and not the model. Chance is the untrained model.
       y: variance_explained
       chance: variance_explained_untrained
     silhouette_checks:
@@ -677,7 +686,7 @@ card:
       note: >-
         The participation ratio is near 1 when a single direction holds almost all the differences.
         If it rises after "the", that direction belongs to the first position and not to the
-        concepts. Grey is noise.
+        concepts. Chance is noise.
       y: [participation_ratio, participation_ratio_prefixed]
       y_label: Participation ratio
       panels: arm
@@ -706,14 +715,12 @@ card:
       rows: 54
   limits:
     - >-
-      This corpus is a stand-in. Its stages are eras of State of the Union addresses, which is an
-      order in time and no curriculum. The scale `classics` uses staged books.
-    - >-
-      The 54 words are this project's own, model-written and model-labelled. They are commoner than
-      the published ones, and most are one token.
+      The stages are eras of State of the Union addresses, an order in time and no curriculum. The
+      scale `classics` uses staged books.
+    - The 54 words are model-written and model-labelled, and commoner than the published ones.
     - >-
       The models have under a hundredth of the published parameters and make 4 passes, not 16, so
-      they memorise far less. This scale can repeat a pattern, not a number.
+      they memorise far less.
     - Every sequenced pass ends on the last stage, so an effect of order may be one of recency.
     - *one_shuffle
     - The autoencoders take 80 steps each, against about 980 as published.
@@ -722,7 +729,9 @@ card:
     Pre-registration: osf.io/2vcq6. Code: github.com/DeclanMichaels/Pre-Training-Curriculum-Ordering.
     Mamba results: moral-os.com/experiments.
   model:
-    summary: A small language model, trained to compare two orders of the same text.
+    summary: >-
+      Does the order of its text change how a language model arranges concepts? These small models
+      read the same text, either stage by stage (sequenced) or shuffled.
     intended_use: >-
       For studying how the order of training text shapes hidden states. It is not fit to write or
       judge text.

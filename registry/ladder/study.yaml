@@ -118,6 +118,17 @@ ablations:
   exchange_field: {arm: attention, result: final_ppl, without: none}
 
 card:
+  terms:
+    Fock model: A language model whose layers move each token like a particle under forces.
+    Exchange field: The force that passes content between tokens, much as attention does.
+    Registers: A few memory vectors. They act on the tokens through the *reverse channel*.
+    Conservativity: >-
+      A force is conservative if it is the slope of an energy. If all are, a token follows a damped
+      geodesic, which geometry can predict and explain. The ladder asks what that costs.
+    Detached, live: >-
+      Detached arms stop gradients at the earlier tokens that a force comes from. Live arms let them
+      through, with the same forward pass.
+    Settled perplexity: The mean of the last three evaluations. Lower is better.
   columns:
     ppl: {label: Settled perplexity, digits: 2}
     final_ppl: {label: Final perplexity, digits: 2}
@@ -146,14 +157,14 @@ card:
       kind: bars
       title: Settled perplexity
       note: >-
-        Lower is better. A bar is the mean over seeds and a dot is one seed. The line is a
-        Kneser-Ney bigram model, counted from the whole training split.
+        Lower is better. The line is a Kneser-Ney bigram model, counted from the whole training
+        split.
       y: ppl
       marks: {Bigram model: mean(arms.bigram_ppl)}
     loss:
       kind: curves
       title: Loss during training
-      note: Cross-entropy alone, without the Fock model's penalties. Shading spans the seeds.
+      note: Cross-entropy alone, without the Fock model's penalties.
       y: [loss, val_loss]
       panels: measure
       on_model_cards: true
@@ -170,30 +181,21 @@ card:
     }
   model:
     summary: >-
-      One arm of a mechanism ladder: language models that differ by one mechanism each and are
-      trained on the same tokens, so that each gap between them prices one mechanism.
+      Does each mechanism of a Fock language model, in which tokens move like particles, earn its
+      place? These models differ by one mechanism each and read the same tokens. In those named
+      `-live`, gradients also reach earlier tokens.
     intended_use: >-
-      Research on what each mechanism contributes, and checking the figures on this card. The models
-      are small and untuned for any task, and they repeat the biases of their text. Do not use their
-      output as information.
+      Research on what each mechanism contributes. The models are small and repeat the biases of
+      their text, so do not use their output as information.
     data: OpenWebText, split by document and tokenised with GPT-2's tokenizer.
     equation: >-
       m\,\ddot h = -\nabla V_\theta(h) + F_\phi(h) + F_x(h) + F_{\mathrm{rc}}(h, r) - \gamma m\,\dot h
     sections:
       What the ladder measures: >-
-        In every arm but `gpt2-matched`, a token is a particle with state h and a mass m that grows
-        with its rarity, and a layer is one step of this equation. The first term pulls the particle
-        into Gaussian wells placed by its context. The second is a pair force from a few routed
-        earlier tokens. The third is the exchange field, which `attention_potential` makes
-        conservative and `none` removes. The fourth is the reverse channel from a bank of registers
-        r, which `none-norc` removes too. The last is friction. Settled perplexity is the mean of
-        the last three evaluations, not the best one.
-      Detached and live gradients: >-
-        The published arms stop gradients at the tokens that a force comes from, so earlier tokens
-        never learn to be useful to later ones through it. The `-live` arms have the same forward
-        pass without the stops. The author later trained such arms, found that this one switch
-        overturns two of the published prices, conservativity and the register mechanism, and
-        withdrew both.
+        In a Fock arm a layer is one step of this equation, for a token's state h and its mass m.
+        The terms are wells placed by the context, a pair force from a few earlier tokens, the
+        exchange field, the reverse channel from the registers r, and friction. The reverse channel
+        is the slope of no energy, so only the `none-norc` arms count as conservative throughout.
     caveats:
       - >-
         Every Fock arm reads its context through attention with a distance bias, so `none` is not
@@ -310,50 +312,52 @@ scales:
         wiring. The times set the budget, and no prediction was changed.
     card:
       headline: >-
-        After ${attention.tokens | ,.0f} tokens the whole Fock model settles at a perplexity of
-        ${attention.ppl | .1f} and GPT-2 at ${gpt2_matched.ppl | .1f}. The four detached Fock arms
-        span ${min(detached.ppl) | .1f} to ${max(detached.ppl) | .1f}, and the four live ones
-        ${min(live.ppl) | .1f} to ${max(live.ppl) | .1f}.
+        **How gradients flow matters more here than any mechanism.** Letting them reach earlier
+        tokens, which can then learn to be useful to later ones, lowers perplexity by
+        ${1 - mean(live.ppl) / mean(detached.ppl) | .0%}. No mechanism has a price that three seeds
+        can tell from zero. GPT-2 trails because it is a crippled baseline, so its gap ranks
+        nothing.
+      floors:
+        Bigram model: null
+        Bigram model, on 4.2 times the tokens: mean(arms.bigram_ppl)
+      figures:
+        ladder:
+          note: Lower is better. The bigram model was counted on 4.2 times the tokens that an arm reads.
       limits:
         - >-
-          These models have an eighth of the published width and see under a five-hundredth of the
-          published tokens, from another corpus. The ladder can repeat a pattern, never a number.
+          **GPT-2 is not a fair baseline.** It has twice the layers but half the parameters, and
+          lacks the Fock arms' start from the unigram counts. In a one-seed pilot a modern
+          transformer with both was about 3% better than `attention`, and 11% at twice the budget:
+          the published sign.
         - >-
-          So early in training a model earns most of its score from the previous token or two, as the
-          bigram floor shows. Mechanisms for longer context have little room to pay.
+          **The bigram floor saw more text.** On equal tokens it scores 71.7, which every Fock arm
+          beats. A trigram scores 42.9 and beats them all.
         - >-
-          The Fock readout starts from the unigram counts and is untied, as published. GPT-2's starts
-          from nothing and is tied, which costs it more on a short budget than on a long one.
-        - >-
-          The rate was searched for `gpt2-matched` and `attention` only. The other Fock arms take
-          that of `attention`.
-        - The Fock arms have two layers and GPT-2 has four. They are matched in width only.
+          The models have an eighth of the published width and under a five-hundredth of the tokens.
+          They use little distant context, so long-range mechanisms have no room to pay.
+        - The rate was searched for `gpt2-matched` and `attention` only, on the scored blocks.
       model:
         data: &sotu >-
           State of the Union addresses (public domain, from the American Presidency Project), without
           stage directions or duplicate sentences, split by speech. The tokenizer is a BPE trained on
           the training split.
     interpretation: >-
-      **What replicated.** The author's later finding: the gradient convention matters more than any
-      mechanism. Live gradients lower perplexity in all four Fock arms, by ${mean(detached.ppl) -
-      mean(live.ppl) | .1f} on average, and no interval comes near zero. Only with them does a Fock
-      arm beat the bigram floor of ${mean(arms.bigram_ppl) | .1f}. The published inversion returns
-      too, faintly: the conservative field is ${attention_potential.ppl - none.ppl | .2f} worse than
-      no field.
+      **What replicated.** The author's later finding, which withdrew two published prices: the
+      gradient convention outweighs any mechanism. All four live arms gain, by
+      ${mean(detached.ppl) - mean(live.ppl) | .1f} on average, and each gain survives the correction
+      for twelve gaps.
 
 
-      **What did not.** The published prices. Conservativity costs ${attention_potential.ppl /
-      attention.ppl - 1 | .1%} here, and its sign turns with live gradients. Neither the exchange
-      field nor the registers buy anything that three seeds can see, and the arm with neither has
-      the lowest mean under both conventions. Switching the exchange field off in a trained model
-      still costs perplexity, although training without it does not.
+      **What did not.** The published prices. Conservativity costs
+      ${attention_potential.ppl - attention.ppl | .2f}, and the conservative field is
+      ${attention_potential.ppl - none.ppl | .2f} worse than none, so P4 holds on the means. Neither
+      difference survives correction, and in the replication on another processor they shrink to
+      0.15 and 0.23. Switching the exchange field off in a trained model does cost perplexity, which
+      shows reliance and not worth.
 
 
-      **What this size cannot tell.** Whether those mechanisms pay on a long budget: a model near
-      the bigram floor has little use for distant context. Nor does the ladder rank the
-      architectures. GPT-2 settles at ${gpt2_matched.ppl | .0f}, far above the floor, with about
-      half the parameters and a readout that starts from nothing, so its gap measures how fast each
-      model starts.
+      **Worth running next.** A fair transformer with an equal search, and a task that needs memory,
+      such as associative recall.
 
   smoke:
     config:
@@ -414,11 +418,12 @@ scales:
       exchange_field: null
     card:
       headline: >-
-        As first published, conservativity cost
+        **The first published prices came mostly from stopped gradients.** With earlier tokens
+        unable to learn from later ones, conservativity cost
         ${attention_potential.ppl / attention.ppl - 1 | .1%} in perplexity and losing the registers
-        ${none_norc.ppl / none.ppl - 1 | .1%}. With live gradients the conservative field beats the
-        detached non-conservative one, and losing the registers costs
-        ${none_norc_live.ppl / none_live.ppl - 1 | .1%}.
+        ${none_norc.ppl / none.ppl - 1 | .1%}. With gradients let through, the conservative field
+        beats the first non-conservative one and the registers are worth
+        ${none_norc_live.ppl / none_live.ppl - 1 | .1%}. The author withdrew both prices.
       beside: ""
       columns: {audit: null}
       floors: null

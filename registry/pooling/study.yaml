@@ -120,21 +120,34 @@ scales:
   laptop:
     card:
       headline: >-
-        A mean of static states loses order exactly (AUC ${static.before | .3f}). Attention carries
-        it through in ${contextual.rank | .1f} dimensions (${contextual.before | .3f}), but only
-        with a bias that knows direction (${ctx_symm.before | .3f} without).
+        **A mean keeps word order only if position has already changed the states.** A sum is blind
+        to the order of its terms, so plain embeddings give nothing away. Attention lets a probe
+        read which token came first, but only with a bias that tells left from right: without it, a
+        line and its reversal pool to the same vector.
       beside: published
     interpretation: >-
-      Order reaches the mean only through the position bias. With none, the pooled vector moves by
-      ${ctx_content.dispersion | .0e} of its length under a shuffle, which is rounding error. A
-      symmetric bias tells neighbours apart (${ctx_symm.adjacent | .2f}) and not which came first.
-      The rank stays at ${contextual.rank_by_heads[0] | .1f} with one head and
-      ${contextual.rank_by_heads[-1] | .1f} with sixteen, because attention here is set by position
-      alone and six positions span at most five dimensions. A probe for one pair of tokens survives
-      new neighbours (${contextual.cross_context | .2f}). One probe for all pairs is at chance
-      (${contextual.cross_pair | .2f}), as symmetry says it must be; naming each pair in a fixed
-      order lifts it only to ${contextual.cross_pair_sorted | .2f}. The card of the
-      [contextual](contextual.md) arm sets the sweeps beside the published ones.
+      **The symmetry argument.** Averaging over positions keeps exactly what every shuffle leaves
+      unchanged. Attention on content alone shuffles its outputs along with its inputs, so its mean
+      is blind too, and moves only by rounding error (${ctx_content.dispersion | .0e}). A bias for
+      distance breaks that symmetry and reveals neighbours, but still treats a line like its
+      reversal, so direction stays at chance (${ctx_symm.before | .3f}). The antisymmetric bias
+      breaks the last symmetry (${contextual.before | .3f}).
+
+
+      **No axis for order.** The direction that reads “a before b” is made of a and b themselves.
+      One probe for all pairs is at chance (${contextual.cross_pair | .2f}), as it must be: swapping
+      the two names flips the label and leaves the vector alone.
+
+
+      **What is no replication.** The source omits three constants, and we chose them to match its
+      figures. So the agreement on rank (${contextual.rank | .1f}), dispersion, adjacency,
+      cross-context transfer and the sweep over mu is built in. Only the results at chance and at 1
+      are independent of that choice. Six positions cap the rank at five for any number of heads, as
+      long as position alone sets the attention.
+
+
+      **Worth running next.** Trained encoders and real sentences. The scale `encoder` is a first
+      step.
 
   encoder:
     title: What does a real encoder's mean keep of word order?
@@ -229,10 +242,11 @@ scales:
         before this lock. No prediction or setting changed as a result.
     card:
       headline: >-
-        The encoder's mean keeps order (AUC ${contextual.within_bag | .3f}, in
-        ${contextual.rank | .1f} dimensions). A probe for who did it scores
-        ${contextual.role_same_order | .2f} in a new construction that keeps the nouns in order, and
-        ${contextual.role_flipped_order | .2f} in one that turns them round.
+        **A real encoder's mean keeps word order, and a probe for who did what mostly reads that.**
+        Position enters the states before they are averaged, so order survives. The role probe
+        follows the first noun: its AUC is ${contextual.role_same_order | .2f} in a new construction
+        that keeps the nouns in order, and ${contextual.role_flipped_order | .2f} in one that turns
+        them round.
       figures:
         mu: null
         heads: null
@@ -279,13 +293,17 @@ scales:
         - The cross-pair probe is at chance for any encoder, so it cannot show a missing order axis.
         - The rank grows with the number of orderings sampled; all 720 are used here.
     interpretation: >-
-      A shuffle moves the pooled vector by ${contextual.dispersion | .2f} of its length, against
-      ${contextual.dispersion_by_layer[-2] | .2f} one layer earlier. The order is already readable
-      after the first block (${contextual.cross_context_by_layer[1] | .3f}, against
-      ${contextual.cross_context_by_layer[-1] | .3f} after the last), so E5 turns on a very small
-      difference. The role probe reads ${contextual.role_within | .2f} in its own construction, but
-      much of what it has learnt is which noun comes first: it falls to
-      ${contextual.role_flipped_order | .2f} where the nouns change places.
+      With every token at the same position the encoder's mean is blind to order, as symmetry
+      demands. With positions, a shuffle moves it by ${contextual.dispersion | .2f} of its length,
+      in about ${contextual.rank | .0f} dimensions. Order is as readable after the first block
+      (${contextual.cross_context_by_layer[1] | .3f}) as after the last
+      (${contextual.cross_context_by_layer[-1] | .3f}), so E5's outcome says nothing. The role probe
+      scores ${contextual.role_within | .2f} in its own construction, where role and position
+      coincide.
+
+
+      **Worth running next.** Other encoders, and a role probe fitted on both orders of the nouns at
+      once.
 
   published:
     source: 'Result note "097 pooling-symmetrization"'
@@ -293,8 +311,9 @@ scales:
     pilots: []
     card:
       headline: >-
-        The authors' own figures: order is read at ${contextual.before | .3f} from contextual states
-        and ${static.before | .3f} from static ones, in ${contextual.rank | .1f} dimensions.
+        **Order reaches a mean only through a bias for position.** In the authors' own figures a
+        probe reads it at an AUC of ${contextual.before | .3f} from states with such a bias, and
+        ${static.before | .3f}, which is chance, from plain embeddings.
       figures: {mu: null, heads: null}
       limits:
         - The note reports one run, and says only that the rank is "about 4.1" at each head count.
@@ -302,6 +321,15 @@ scales:
         - The note words its thresholds loosely. The values in the claims are this project's.
 
 card:
+  terms:
+    Bag: Six tokens, read in many orders. Two of them are marked a and b.
+    AUC: >-
+      How well a linear probe on the pooled vector answers a question. Chance is 0.5, and 1 is
+      perfect.
+    Dispersion: How far a shuffle moves the pooled vector, as a share of its length.
+    Rank: The number of components that hold 90% of that movement.
+    Within bag, cross-context, cross-pair: >-
+      The probe for “a before b”, tested on new orderings, on new neighbours, and on a new a and b.
   columns:
     before: {label: a before b, digits: 3}
     adjacent: {label: a next to b, digits: 3}
@@ -331,9 +359,6 @@ card:
     transfer:
       kind: bars
       title: How far one probe for "a before b" carries
-      note: >-
-        Within a bag the probe meets new orderings, across contexts new neighbours, and across
-        pairs a new a and b.
       y: [within_bag, cross_context, cross_pair]
       y_label: AUC
       marks: {chance: 0.5}
