@@ -12,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from prespec.plan.keys import RunKey
 from prespec.plan.workspace import Workspace
 from prespec.registry import store
 from prespec.registry.formats import Code, Evidence, File, Record, now
@@ -37,8 +38,7 @@ def fill(root: Path, records: int) -> None:
     for arm, seed in plan.runs:
         record = Record(
             lock=lock.digest,
-            subject=arm,
-            seed=seed,
+            key=RunKey("arm", arm, seed),
             started=now(),
             results={"loss": noise.random(), "tokens": 1000},
             config=plan.arms[arm].config,

@@ -15,7 +15,7 @@ from prespec.plan.workspace import Workspace
 from prespec.registry.history import load_history
 from prespec.running.planned import prepare, select
 from prespec.running.progress import Display
-from prespec.running.scheduler import Batch
+from prespec.running.scheduler import Scheduler
 from prespec.running.signals import Stop
 
 PROJECT = Path(__file__).parents[1]
@@ -157,9 +157,8 @@ def execute(root, arm=None, *, again=False, jobs=2, tracker=None):
     workspace = Workspace(root)
     plan = workspace.study("toy").plan
     with Stop() as stop:
-        batch = Batch(jobs, Display(), tracker or Untracked(), stop)
-        batch.execute(prepare(workspace, plan, select(plan, arm), print, again))
-    return batch
+        scheduler = Scheduler(workspace, jobs, Display(), tracker or Untracked(), stop)
+        return scheduler.execute(prepare(workspace, plan, select(plan, arm), print, again))
 
 
 def history(root, study="toy", scale="default"):

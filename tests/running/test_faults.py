@@ -138,7 +138,8 @@ def test_checkpoints_of_other_code_or_config_are_never_resumed(tmp_path, what):
 def test_a_run_that_cannot_be_written_is_sealed_later_without_training_again(tmp_path):
     large = (
         "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, [r.getrlimit(r.RLIMIT_FSIZE)[1]] * 2); "
-        "(ctx.dir / 'large').write_bytes(bytes(9_000_000))"
+        "Path('pause-large').write_bytes(bytes(9_000_000)); "  # outside its folder, so it is copied
+        "(ctx.dir / 'large').symlink_to(Path('pause-large').resolve())"
     )
     root = toy_workspace(tmp_path, arms={"slow": {}, "large": {"last": large}})
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -1,13 +1,13 @@
 """Prints what a scale would cost, for `prespec check`."""
 
 import click
-from rich.filesize import decimal
 
 from prespec.cli.terminal import print_table
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.running.estimate import Estimate, estimates
 from prespec.running.planned import select
+from prespec.wording import duration, size
 
 
 def print_costs(workspace: Workspace, plan: Plan) -> None:
@@ -38,13 +38,7 @@ def _row(each: Estimate) -> list[str]:
     return [
         each.arm,
         "" if each.tokens is None else f"{each.tokens:,}",
-        "" if each.seconds is None else _duration(each.seconds),
-        "" if each.disk_bytes is None else decimal(each.disk_bytes),
+        "" if each.seconds is None else duration(each.seconds),
+        "" if each.disk_bytes is None else size(each.disk_bytes),
         each.note,
     ]
-
-
-def _duration(seconds: float) -> str:
-    units = {"days": 86400, "hours": 3600, "minutes": 60}
-    unit = next((name for name, size in units.items() if seconds >= 2 * size), "seconds")
-    return f"{seconds / units.get(unit, 1):,.1f} {unit}"

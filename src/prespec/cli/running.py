@@ -1,27 +1,34 @@
 """Commands that run things: run, reproduce, sync, and MLproject's entry point."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import click
 
-from prespec.cards.folder import refresh_cards
-from prespec.cli.stages import some
 from prespec.cli.terminal import scale_option
 from prespec.errors import BadInput, PrespecError, unknown
+from prespec.masking import Redactor
 from prespec.plan.workspace import Workspace
 from prespec.registry.history import load_history
+from prespec.running import messages
 from prespec.running.code.checkout import at_recorded_code
 from prespec.running.data import build_data
-from prespec.running.messages import comparison, result
+from prespec.running.due import Due
 from prespec.running.planned import Run, pipeline_plans, prepare, select, study_of
 from prespec.running.progress import Display
-from prespec.running.scheduler import Batch
+from prespec.running.scheduler import Scheduler
+from prespec.running.sealing import Sealer
 from prespec.running.signals import Stop
 from prespec.running.slurm import submit
+from prespec.running.tally import Tally
+from prespec.running.temporary import refuse_temporary
+from prespec.running.versioning import Versioner
 from prespec.tracking import sync as syncing
 from prespec.tracking.sender import Tracker
+from prespec.wording import counted, listed
 
 PARAMETERS = ("arm", "study", "seed", "scale")
 STOPPED = "stopped. The same command goes on from the last checkpoint."
@@ -31,24 +38,42 @@ STOPPED = "stopped. The same command goes on from the last checkpoint."
 @click.argument("target", metavar="STUDY[/ARM]")
 @click.option("--seed", type=int, help="Only this seed.")
 @click.option("--jobs", type=click.IntRange(1), help="Runs at a time. Default: params.yaml's.")
+@click.option("--shard", metavar="I/N", help="Only the Ith of N shares, counting from 1.")
 @click.option("--slurm", is_flag=True, help="Submit the runs to Slurm, and return at once.")
+@click.option("--only", hidden=True)  # the folder of the one run that a Slurm job makes
 @scale_option
-def run(target: str, seed: int | None, jobs: int | None, slurm: bool, scale: str | None) -> None:
+def run(
+    target: str,
+    seed: int | None,
+    jobs: int | None,
+    shard: str | None,
+    slurm: bool,
+    only: str | None,
+    scale: str | None,
+) -> None:
     """Run what is not done yet in a study or one of its arms, and write its cards."""
     workspace = Workspace.find()
     study, _, arm = target.partition("/")
+    share = _share(shard or "1/1")
+    plan = workspace.study(study, scale).plan
+
+    def asked() -> list[Run]:
+        runs = share(prepare(workspace, plan, select(plan, arm or None, seed), click.echo))
+        return [each for each in runs if each.key.is_study or only in (None, str(each.key.folder))]
+
     if slurm:
-        plan = workspace.study(study, scale).plan
-        submitted = submit(prepare(workspace, plan, select(plan, arm or None, seed), click.echo))
-        for each, job in submitted:
-            click.echo(f"{each.label}: job {job}")
-        click.echo(f"Jobs submitted: {len(submitted)}. Follow them with `prespec status`.")
+        _submit(workspace, asked())
         return
-    with _batch(workspace, jobs) as batch:
-        plan = workspace.study(study, scale).plan
-        batch.execute(prepare(workspace, plan, select(plan, arm or None, seed), click.echo))
-    click.echo(batch.summary())
-    _conclude(workspace, batch, study, plan.scale, arm)
+    with _session(workspace, jobs, is_shard=bool(shard)) as session:
+        tally = session.execute(asked())
+        session.say(tally.summary())
+        if not shard:
+            _write_cards(workspace, study)
+    if shard:
+        session.say(messages.after_shard(shard, tally))
+    else:
+        _report(session, tally, study, plan.scale, arm)
+    _check(session, tally, may_wait=bool(shard))
 
 
 @click.command()
@@ -66,18 +91,21 @@ def reproduce(target: str, seed: int | None, scale: str | None) -> None:
     plan = history.plan if history.locks else workspace.study(study, scale).plan
     if not arm:
         raise BadInput(f"name an arm, as in {study}/ARM. Valid: {', '.join(plan.arms)}.")
-    counted = (history.counted(*slot) for slot in select(plan, arm, seed))
-    original = next((record for record in counted if record and record.code), None)
+    records = (history.counted(*each) for each in select(plan, arm, seed))
+    original = next((record for record in records if record and record.code), None)
     if not (original and original.code):
         raise BadInput(f"{target} has no counted run to reproduce. Run `prespec run {target}`.")
-    with _batch(workspace) as batch:
+    with _session(workspace) as session:
         built = build_data(workspace, plan)
         data = {key: built[key] for key in plan.data_keys(arm)}
-        repeat = Run(workspace, plan, history.lock.digest, original.key, data, again=True)
+        lock, drawn = history.lock.digest, original.drawn_seed
+        repeat = Run(workspace, plan, lock, original.key, data, again=True, drawn_seed=drawn)
         path = history.folder / original.path
-        batch.execute([at_recorded_code(repeat, original.code, path, click.echo)])
-    _conclude(workspace, batch, study, plan.scale, arm)
-    if any(match.outcome == "different" for match in batch.replications):
+        tally = session.execute([at_recorded_code(repeat, original.code, path, click.echo)])
+        _write_cards(workspace, study)
+    _report(session, tally, study, plan.scale, arm)
+    _check(session, tally)
+    if any(match.outcome == "different" for match in tally.replications):
         raise PrespecError("the run did not reproduce")
 
 
@@ -101,60 +129,109 @@ def launch(
     """The entry point of MLproject, and of the `arms` stage in dvc.yaml."""
     workspace = Workspace.find()
     if pending:
-        _launch_pending(workspace)
+        _run_pipeline(workspace)
         return
-    with _batch(workspace, follow_parent=True, launch=os.environ.get("MLFLOW_RUN_ID")) as batch:
+    with _session(workspace, follow_parent=True, launch=os.environ.get("MLFLOW_RUN_ID")) as session:
         if others:  # MLflow appends a parameter that MLproject does not declare
             raise BadInput(unknown("parameter", others[0].lstrip("-"), PARAMETERS))
         if seed and not seed.isdecimal():
             raise BadInput(f"seed: expected a whole number, but found {seed!r}")
         study = study or study_of(workspace, arm, scale or None)
         plan = workspace.study(study, scale or None).plan
-        slots = select(plan, arm, int(seed) if seed else None)[:1]
-        batch.execute(prepare(workspace, plan, slots, click.echo, again=True))
-    _conclude(workspace, batch, study, plan.scale, arm)
+        first = select(plan, arm, int(seed) if seed else None)[:1]
+        tally = session.execute(prepare(workspace, plan, first, click.echo, again=True))
+        _write_cards(workspace, study)
+    _report(session, tally, study, plan.scale, arm)
+    _check(session, tally)
 
 
-def _launch_pending(workspace: Workspace) -> None:
+def _run_pipeline(workspace: Workspace) -> None:
     """A failed run does not fail this stage, or DVC would skip the cards. Theirs reports it."""
-    with _batch(workspace, follow_parent=True) as batch:
+    with _session(workspace, follow_parent=True) as session:
         plans = pipeline_plans(workspace)
         for study in sorted(set(workspace.studies()) - {plan.study for plan in plans}):
             click.echo(f"{study} has nothing to run at scale {workspace.params.scale}.")
-        batch.execute(
-            [r for plan in plans for r in prepare(workspace, plan, plan.runs, click.echo)]
-        )
-    click.echo(batch.summary())
-    if batch.stop.reason:
+        runs = [each for plan in plans for each in prepare(workspace, plan, plan.runs, click.echo)]
+        session.say(session.execute(runs).summary())
+    if session.stop.reason:
         raise PrespecError(STOPPED)
 
 
+def _submit(workspace: Workspace, runs: Sequence[Run]) -> None:
+    submitted = submit(Due(Sealer(workspace, Redactor(workspace.root), click.echo)).among(runs))
+    for each, job in submitted:
+        click.echo(f"{each.label}: job {job}")
+    click.echo(f"Jobs submitted: {len(submitted)}. Follow them with `prespec status`.")
+
+
+def _share(shard: str) -> Callable[[list[Run]], list[Run]]:
+    """Runs are dealt out in the plan's order, whatever is done, so every machine deals alike."""
+    found = re.fullmatch(r"(\d+)/(\d+)", shard)
+    if not (found and 1 <= int(found[1]) <= int(found[2])):
+        raise BadInput(
+            f"--shard: expected I/N with I from 1 to N, such as 1/4, but found {shard!r}"
+        )
+    return lambda runs: runs[int(found[1]) - 1 :: int(found[2])]
+
+
+@dataclass(frozen=True)
+class _Session:
+    scheduler: Scheduler
+    say: Callable[[str], None]
+    stop: Stop
+    tracker: Tracker
+    versioner: Versioner
+
+    def execute(self, runs: Sequence[Run]) -> Tally:
+        """MLflow and DVC finish in the background, until the session closes."""
+        tally = self.scheduler.execute(runs)
+        self.versioner.finish()
+        return tally
+
+
 @contextmanager
-def _batch(
+def _session(
     workspace: Workspace,
     jobs: int | None = None,
     follow_parent: bool = False,
     launch: str | None = None,
-) -> Iterator[Batch]:
-    params, display = workspace.params, Display()
-    jobs = jobs or params.jobs or (None if params.device == "cpu" else 1)
-    with Stop(follow_parent) as stop, Tracker(workspace, display.say, launch) as tracker:
-        yield Batch(jobs, display, tracker, stop)
+    is_shard: bool = False,
+) -> Iterator[_Session]:
+    refuse_temporary(workspace.root)
+    display = Display()
+    with (
+        Stop(follow_parent) as stop,
+        Versioner(workspace.root, display.say, cache_only=is_shard) as versioner,
+        Tracker(workspace, display.say, launch) as tracker,
+    ):
+        scheduler = Scheduler(workspace, jobs or workspace.params.jobs, display, tracker, stop)
+        yield _Session(scheduler, display.say, stop, tracker, versioner)
 
 
-def _conclude(workspace: Workspace, batch: Batch, study: str, scale: str, arm: str) -> None:
-    """Write the cards, and end with the result, how a replication matched and where the card is."""
-    say = batch.display.say
+def _write_cards(workspace: Workspace, study: str) -> None:
+    from prespec.cards.folder import refresh_cards
+
     refresh_cards(workspace, study)
-    if batch.tracker.is_current and batch.sealed:
-        syncing.describe_models(workspace, [(study, scale)], say)
-    for each, record in batch.sealed:
-        if record.status == "complete" and record.arm == arm:
-            say(result(each, record))
-    for match in batch.replications:
-        say(comparison(match))
-    say(f"Card: cards/{study}/{scale}/{arm or 'RESULT'}.md")
-    if batch.stop.reason:
+
+
+def _report(session: _Session, tally: Tally, study: str, scale: str, arm: str) -> None:
+    """End with the result, how a replication matched, and where the card is."""
+    if session.tracker.is_current and tally.sealed:
+        syncing.describe_models(tally.sealed[0][0].workspace, [(study, scale)], session.say)
+    for each, record in tally.sealed:
+        if record.status == "complete" and record.key.is_arm and record.arm == arm:
+            session.say(messages.result(each, record))
+    for match in tally.replications:
+        session.say(messages.comparison(match))
+    session.say(f"Card: cards/{study}/{scale}/{arm or 'RESULT'}.md")
+
+
+def _check(session: _Session, tally: Tally, may_wait: bool = False) -> None:
+    if session.stop.reason:
         raise PrespecError(STOPPED)
-    if failed := [each.label for each, record in batch.sealed if not record.ended]:
-        raise PrespecError(f"{some(failed)} did not complete")
+    if failed := [each.label for each, record in tally.sealed if not record.ended]:
+        raise PrespecError(f"{listed(failed, 5)} did not complete")
+    if tally.unready and not may_wait:
+        raise PrespecError(
+            f"{counted(len(tally.unready), 'run')} cannot start: a search has not ended"
+        )

@@ -1,28 +1,28 @@
 """What a scale would cost, from a few steps of each arm. Nothing is frozen, recorded or shown."""
 
-import json
 import math
-import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory
 from typing import Any
 
+from prespec import kit
 from prespec.context import JOURNAL
 from prespec.layout import POOLS
 from prespec.masking import Redactor
 from prespec.plan.keys import RunKey
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
-from prespec.running.attempt import job_of
-from prespec.running.journal import Journal
+from prespec.running.ending import Ending, read_ending
+from prespec.running.files import walk
+from prespec.running.job import Job, Worker
+from prespec.running.journal import Journal, Tail
 from prespec.running.planned import Run
-from prespec.running.process import Worker
-from prespec.running.worker import ENDING, JOB
+from prespec.running.workdirs import FILES
 
+POLL_SECONDS = 0.02
 MOST_SECONDS = 120  # for an entry that is not on the shared trainer
 STAND_IN: dict[str, Any] = {"corpus": "sotu", "validation": 0.3}  # a paper scale holds out much
 
@@ -39,6 +39,7 @@ class Estimate:
 
 
 def estimates(workspace: Workspace, plan: Plan) -> Iterator[Estimate]:
+    kit.require_for(plan.study, [plan.entry or ""])
     alone = plan.model_copy(update={"processes": 1, "nodes": 1})
     with TemporaryDirectory(prefix="prespec-estimate-") as scratch:
         for name, arm in plan.arms.items():
@@ -54,26 +55,20 @@ def estimates(workspace: Workspace, plan: Plan) -> Iterator[Estimate]:
 
 
 def _rehearse(run: Run, data: dict[str, Path], folder: Path) -> Estimate:
-    folder.mkdir(parents=True)
-    job = job_of(run, data) | {"rehearsal": True}
-    (folder / JOB).write_text(json.dumps(job), encoding="utf-8")
-    started = time.monotonic()
-    with TemporaryFile() as lock:
-        worker = Worker(run, folder, folder / "log", Redactor(run.workspace.root), lock.fileno())
-        try:
-            with suppress(subprocess.TimeoutExpired):
-                worker.process.wait(MOST_SECONDS)
-        finally:
-            worker.kill()
-    seconds, journal = time.monotonic() - started, Journal(folder / JOURNAL)
-    steps = [event for event in journal.read() if event["event"] == "progress"]
-    status, reason = (
-        json.loads((folder / ENDING).read_bytes()) if (folder / ENDING).exists() else ("", "")
-    )
-    if measured := journal.tables.get("rehearsal"):
+    job, started = Job(run, folder, changes={"data": data, "rehearsal": True}), time.monotonic()
+    worker = Worker(job, folder / "log", Redactor(run.workspace.root))
+    try:
+        while worker.process.poll() is None and time.monotonic() - started < MOST_SECONDS:
+            time.sleep(POLL_SECONDS)
+    finally:
+        worker.kill()
+    seconds = time.monotonic() - started
+    steps = [event for event in Tail(folder / JOURNAL).read() if event["event"] == "progress"]
+    status, reason, _ = read_ending(folder) or Ending("")
+    if measured := Journal.whole(folder / JOURNAL).tables.get("rehearsal"):
         return Estimate(run.arm, **measured[0])
     if status == "complete":
-        disk = sum(path.stat().st_size for path in (folder / "files").rglob("*"))
+        disk = sum(path.stat().st_size for path in walk(folder / FILES))
         return Estimate(run.arm, None, seconds, disk, "a whole run")
     if not status and steps and steps[-1]["done"] > steps[0]["done"]:
         first, last = steps[0], steps[-1]
@@ -93,15 +88,12 @@ def _data(
     arm, root = plan.arms[name], workspace.root
     if arm.pool not in plan.pools:
         return {}, True
-    from prespec.lab.data.pool import build_pool
-    from prespec.lab.data.stream import Stream, build_stream
-
     recipe, pool = plan.pools[arm.pool], root / POOLS / arm.pool
     stands_in = not pool.exists() and recipe.get("corpus") != STAND_IN["corpus"]
     if stands_in:
         tokenizer = {key: recipe[key] for key in recipe if key in ("tokenizer", "vocab_size")}
         recipe, pool = STAND_IN | tokenizer, scratch / "pools" / arm.pool
-    build_pool(recipe, pool, root)
+    kit.build_pool(recipe, pool, root)
     if arm.stream not in plan.streams:
         return {"pool": pool}, not stands_in
     order: dict[str, Any] = plan.streams[arm.stream]
@@ -110,9 +102,9 @@ def _data(
     if stands_in:
         passes = sum(phase.get("passes", 1) for phase in order.get("phases") or [order])
         order = {key: order[key] for key in ("block", "min_tokens", "max_tokens") if key in order}
-        build_stream(order, pool, stream, root)
-        once = Stream(stream)
+        kit.build_stream(order, pool, stream, root)
+        once = kit.open_stream(stream)
         share = budget / once.tokens if budget else passes * (subset or 1) / len(once)
         order |= {"passes": math.ceil(share)}
-    build_stream(order, pool, stream, root)
+    kit.build_stream(order, pool, stream, root)
     return {"pool": pool, "stream": stream}, not stands_in or bool(budget or subset)

@@ -1,16 +1,22 @@
 """The lines that say how an attempt started and ended, and how a replication matched."""
 
+from pathlib import Path
+
+from prespec.plan.schema import Plan
 from prespec.registry.formats import Record
-from prespec.running.attempt import Attempt
+from prespec.running.attempt import Attempt, log_path
 from prespec.running.planned import Run
-from prespec.running.progress import clock, describe
+from prespec.running.progress import describe
+from prespec.running.tally import Tally
 from prespec.running.workdirs import can_resume
 from prespec.verdict.replication import Replication
+from prespec.wording import counted, duration
 
 DIFFERENCES_SHOWN = 6
 OUTCOMES = {
     "identical": "bit-identical to",
     "within noise": "within noise of",
+    "inconclusive": "not identical to, with no noise estimate to judge it by,",
     "different": "different from",
 }
 
@@ -21,19 +27,43 @@ def starting(attempt: Attempt, why: str) -> str:
     return f"{attempt.run.label}: {verb} ({'; '.join(filter(None, [why, draft.reason]))})"
 
 
-def ending(attempt: Attempt, record: Record) -> str:
-    plan, root = attempt.run.plan, attempt.run.workspace.root
+def ending(attempt: Attempt, record: Record, left_in: Path | None) -> str:
+    """`left_in` holds the work of an attempt that does not count."""
+    plan, workspace = attempt.run.plan, attempt.run.workspace
     declared = plan.study_results if record.key.is_study else plan.results
     detail = _numbers(record, declared[:1]) if record.status == "complete" else record.reason
-    line = f"{attempt.run.label}: {record.status} after {clock(record.seconds)}"
+    line = f"{attempt.run.label}: {record.status} after {duration(record.seconds)}"
     lines = [f"{line}: {detail}" if detail else line]
-    lines += [f"It warned: {warning}" for warning in attempt.worker.warnings]
-    if record.status == "failed" and attempt.log.exists():
-        lines.append(f"Its output is in {attempt.log.relative_to(root)}")
-    if record.status == "failed" and can_resume(record, attempt.folder):
-        folder = attempt.folder.relative_to(root)
-        lines.append(f"It will resume from its checkpoints. To start afresh, delete {folder}")
+    if record.status == "complete" and record.reason != attempt.draft.reason:
+        lines.append(f"Note: {record.reason}")
+    lines += [f"It warned: {warning}" for warning in attempt.worker.output.warnings]
+    if record.status == "failed" and (log := log_path(workspace, record)).exists():
+        lines.append(f"Its output is in {log.relative_to(workspace.root)}")
+    if left_in and not can_resume(record, attempt.folder):
+        lines.append(f"Its files are kept in {left_in} until you delete them")
+    elif left_in and record.status == "failed":
+        lines.append(f"It will resume from its checkpoints. To start afresh, delete {left_in}")
     return "\n  ".join(lines)
+
+
+def taking_turns(plan: Plan) -> str:
+    line = f"{plan.study}: its runs take turns, since the script may write to a fixed place."
+    if plan.outputs is None and not any(source.file for source in plan.collect.values()):
+        return f"{line} If it does not, add `outputs: []`"
+    return line
+
+
+def after_shard(shard: str, tally: Tally) -> str:
+    """A shard writes nothing that would conflict in a merge."""
+    if tally.unready:
+        return (
+            f"Shard {shard} has {counted(len(tally.unready), 'run')} left, waiting for other "
+            "shards' part of the search. Commit registry/, merge theirs, and run this again."
+        )
+    return (
+        f"Shard {shard} wrote no cards. Commit registry/, merge the other shards, and run "
+        "`prespec cards`."
+    )
 
 
 def result(run: Run, record: Record) -> str:
@@ -55,7 +85,7 @@ def comparison(match: Replication) -> str:
 
 
 def _numbers(record: Record, names: list[str]) -> str:
-    values = {name: record.results[name] for name in names}
+    values = {name: record.results.get(name) for name in names}
     return describe({name: v for name, v in values.items() if isinstance(v, int | float)})
 
 

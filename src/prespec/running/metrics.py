@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean
 
+from prespec.layout import METRICS
 from prespec.registry.history import History
 from prespec.verdict.values import read
 
-METRICS = "data/metrics"
 UNSAFE = re.compile(r"[^\w-]")  # in a file name
 MOST_POINTS = 500  # for each arm, in one plot
 

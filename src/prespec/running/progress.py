@@ -3,7 +3,6 @@
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import timedelta
 from typing import Any, NamedTuple
 
 from rich.console import Console, Group, RenderableType
@@ -11,6 +10,8 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
+
+from prespec.wording import number
 
 LINE_INTERVAL_SECONDS = 15
 BAR_WIDTH = 14
@@ -71,14 +72,4 @@ def _bar(row: Row, width: int) -> RenderableType:
 
 def describe(values: Mapping[str, Any]) -> str:
     """`loss 2.31, tokens/s 12,400`."""
-    return ", ".join(f"{name.replace('_per_s', '/s')} {_short(v)}" for name, v in values.items())
-
-
-def clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds))).removeprefix("0:")
-
-
-def _short(value: Any) -> str:
-    if isinstance(value, int | float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-    return str(value)
+    return ", ".join(f"{name.replace('_per_s', '/s')} {number(v)}" for name, v in values.items())

@@ -1,207 +1,202 @@
-"""Keeps the cores busy with a list of runs, longest first, until each is sealed or reused."""
+"""Keeps the machine busy with a list of runs, longest first, until each is sealed or reused."""
 
-import math
+import threading
 import time
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from statistics import fmean
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, Protocol
 
 from prespec.layout import ATTEMPTS
+from prespec.masking import Redactor
+from prespec.plan.command import takes_turns
+from prespec.plan.schema import Plan
+from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record
-from prespec.registry.history import History, load_history
-from prespec.running import provenance
-from prespec.running.attempt import Attempt
-from prespec.running.files import available
-from prespec.running.messages import ending, starting
+from prespec.running import messages, provenance, workdirs
+from prespec.running.attempt import Attempt, log_path
+from prespec.running.draft import FilesAbsent, compared_runs, following, new_draft
+from prespec.running.due import Due
+from prespec.running.ending import Ending, forget_endings
+from prespec.running.job import Forkers, Job, Worker
+from prespec.running.machine import Machine, Share
+from prespec.running.pace import Pace
 from prespec.running.planned import Run
-from prespec.running.progress import Display, Row, clock, describe
+from prespec.running.progress import Display
 from prespec.running.reuse import why_run
+from prespec.running.sealing import Sealer
 from prespec.running.signals import Stop
-from prespec.running.workdirs import settle, settle_killed, try_lock
-from prespec.tracking.sender import Tracker
-from prespec.verdict.replication import Replication, compare_runs
+from prespec.running.tally import Tally
 
-TICK_SECONDS = 0.03
-REDRAW_SECONDS = 0.5
-GRACE_SECONDS = 120  # for a stopped worker to save its checkpoint
+TICK_SECONDS = 0.05
+LAST_TICK_SECONDS = 0.002  # while a worker that has closed its output is ending
+ROUND_SECONDS = 0.5  # between looks at time limits, progress and runs held by other commands
 
 
-class Batch:
-    def __init__(self, jobs: int | None, display: Display, tracker: Tracker, stop: Stop) -> None:
-        """With no number of `jobs`, runs start while their threads fit on the cores."""
-        self._jobs, self.display, self.tracker, self.stop = jobs, display, tracker, stop
-        self.sealed: list[tuple[Run, Record]] = []
-        self.replications: list[Replication] = []
-        self.reused = 0
+class Follower(Protocol):
+    """Is told of each attempt as it starts and once it is sealed."""
+
+    def follow(self, plan: Plan, draft: Record, journal: Path) -> None: ...
+
+    def unfollow(self, record: Record) -> None: ...
+
+
+class Scheduler:
+    def __init__(
+        self,
+        workspace: Workspace,
+        jobs: int | None,
+        display: Display,
+        follower: Follower,
+        stop: Stop,
+    ) -> None:
+        self._display, self._follower, self._stop = display, follower, stop
+        self._sealer = Sealer(workspace, Redactor(workspace.root), display.say)
+        self._machine, self._due = Machine(workspace, jobs), Due(self._sealer)
+        self._forkers, self._pace, self._tally = Forkers(), Pace(), Tally()
         self._waiting: list[Run] = []
-        self._active: list[Attempt] = []
-        self._elsewhere: set[Run] = set()  # another launch holds their locks
-        self._seconds: dict[tuple[str, str], float] = {}  # by study and arm, from records
-        self._earlier: dict[tuple[str, str], float] = {}  # the same, before this launch
+        self._active: dict[Attempt, tuple[IO[str], Share]] = {}
+        self._said: set[str] = set()
+        self._commits: dict[str, tuple[str | None, bool]] = {}  # by code digest
+        self._wake = threading.Event()
 
-    def execute(self, runs: Sequence[Run]) -> None:
-        self.stop.defer()
-        self._queue(runs)
-        self._earlier = dict(self._seconds)
-        with self.display:
-            self._work()
-
-    def summary(self) -> str:
-        counts = Counter[str](record.status for _, record in self.sealed)
-        counts["already done"] = self.reused
-        line = "Runs: " + (", ".join(f"{n} {word}" for word, n in counts.items() if n) or "none")
-        outcomes = Counter(match.outcome for match in self.replications)
-        matched = ", ".join(f"{n} {word}" for word, n in outcomes.most_common())
-        return f"{line}. Replications: {matched}." if matched else f"{line}."
+    def execute(self, runs: Sequence[Run]) -> Tally:
+        self._waiting = self._due.among(runs)
+        self._tally.reused = len(runs) - len(self._waiting)
+        for run in self._waiting:
+            self._machine.check(run)
+        for study, history in self._due.histories.items():
+            self._pace.recall(study, history.records)
+        self._stop.defer()
+        try:
+            with self._display:
+                self._work()
+        finally:
+            for attempt, (lock, share) in self._active.items():
+                attempt.worker.kill()  # left by an error; the next command records it
+                lock.close()
+                self._machine.release(share)
+            self._forkers.close()
+        return self._tally
 
     def _work(self) -> None:
-        deadline, drawn = math.inf, time.monotonic()
-        try:
-            while self._active or (self._waiting and not self.stop.reason):
-                if not self.stop.reason:
-                    self._dispatch()
-                elif deadline == math.inf:
-                    deadline = time.monotonic() + GRACE_SECONDS
-                    self.display.say("Stopping at a checkpoint. Ctrl-C again stops at once.")
-                    for attempt in self._active:
-                        attempt.stop(self.stop.reason)
-                elif self.stop.interrupts > 1 or time.monotonic() > deadline:
-                    for attempt in self._active:
-                        attempt.worker.kill()
-                time.sleep(TICK_SECONDS)
-                for attempt in [a for a in self._active if a.worker.process.poll() is not None]:
-                    self._seal(attempt)
-                if time.monotonic() - drawn > REDRAW_SECONDS:
-                    drawn = time.monotonic()
-                    self._draw()
-        finally:
-            for attempt in self._active:  # left by an error; the next launch records them
+        last_round, has_changed, is_stopping = time.monotonic(), True, False
+        while self._active or (self._waiting and not self._stop.reason):
+            if self._stop.reason:
+                if not is_stopping:
+                    self._display.say("Stopping at a checkpoint. Ctrl-C again stops at once.")
+                is_stopping = True
+                self._stop_all()
+            elif has_changed:
+                self._dispatch()
+            has_changed = self._seal_ended()
+            if time.monotonic() - last_round > ROUND_SECONDS:
+                last_round, has_changed = time.monotonic(), True
+                for attempt in self._active:
+                    attempt.supervise()
+                done = len(self._tally.sealed)
+                self._display.show(self._pace.rows(done, list(self._active), self._waiting))
+
+    def _stop_all(self) -> None:
+        for attempt in self._active:
+            attempt.stop(Ending("stopped", self._stop.reason))
+            if self._stop.interrupts > 1:
                 attempt.worker.kill()
 
-    def _queue(self, runs: Sequence[Run]) -> None:
-        histories: dict[str, History] = {}
-        digests: dict[tuple[str, str], str] = {}
-        for run in runs:
-            if run.plan.study not in histories:
-                settle_killed(run.workspace, run.plan.study, run.plan.scale)
-                histories[run.plan.study] = _history(run)
-                for record in histories[run.plan.study].records:
-                    self._learn(run.plan.study, record)
-            if _arm(run) not in digests:
-                digests[_arm(run)] = run.closure().digest
-            if why_run(run, histories[run.plan.study], digests[_arm(run)]):
-                self._waiting.append(run)
-            else:
-                self.reused += 1
-
     def _dispatch(self) -> None:
-        """Start whatever fits. An arm never timed goes first, so that estimates come early."""
-        if not self._has_room(threads=1):
-            return
-        self._waiting.sort(key=lambda run: (-self._seconds.get(_arm(run), math.inf), run.seed or 0))
+        self._waiting.sort(key=self._pace.order)
         for run in list(self._waiting):
-            if self._has_room(run.cores) and not self._awaits_arms(run):
-                self._start(run)
+            if self._machine.is_full or self._stop.reason:
+                return
+            unsealed = (*self._waiting, *(attempt.run for attempt in self._active))
+            if any(map(run.awaits, unsealed)) or self._awaits_turn(run):
+                continue
+            if (share := self._machine.take(run)) and not self._claim(run, share):
+                self._machine.release(share)
 
-    def _has_room(self, threads: int) -> bool:
-        if self._jobs:
-            return len(self._active) < self._jobs
-        busy = sum(attempt.run.cores for attempt in self._active)
-        return not busy or busy + threads <= provenance.cores()
-
-    def _awaits_arms(self, run: Run) -> bool:
-        if not run.key.is_study:
+    def _awaits_turn(self, run: Run) -> bool:
+        if not (_takes_turns(run) and any(_takes_turns(each.run) for each in self._active)):
             return False
-        unsealed = [*self._waiting, *(attempt.run for attempt in self._active)]
-        return any(other is not run and other.plan is run.plan for other in unsealed)
+        self._say_once(messages.taking_turns(run.plan))
+        return True
 
-    def _start(self, run: Run) -> None:
-        folder = run.workspace.root / ATTEMPTS / run.folder
-        lock = try_lock(folder)
-        if lock is None:
-            if run not in self._elsewhere:
-                self._elsewhere.add(run)
-                self.display.say(f"{run.label}: another launch is running it, so it waits.")
-            return
+    def _say_once(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self._display.say(text)
+
+    def _claim(self, run: Run, share: Share) -> bool:
+        """Returns whether it started."""
+        if not (lock := workdirs.claim(run.workspace.root / ATTEMPTS / run.folder)):
+            self._say_once(f"{run.label}: another command is running it, so it waits.")
+            return False
         self._waiting.remove(run)
-        earlier = settle(run.workspace, run.plan.study, run.plan.scale, folder)
-        history, closure = _history(run), run.closure()  # either may have changed meanwhile
-        why = why_run(run, history, closure.digest)
-        if why and (not run.key.is_study or self._can_compare(run, history)):
-            attempt = Attempt(run, history, closure, lock, earlier)
-            self._active.append(attempt)
-            self.tracker.follow(run.plan, attempt.draft, attempt.journal.path)
-            self.display.say(starting(attempt, why))
-        else:
-            lock.close()
-            self.reused += not why
+        attempt = None
+        try:
+            attempt = self._start(run, lock, share)
+        except FilesAbsent as absent:
+            if not self._due.history(run).comparison():
+                self._display.say(str(absent))
+        finally:
+            if attempt is None:
+                lock.close()
+        return attempt is not None
 
-    def _can_compare(self, run: Run, history: History) -> bool:
-        counted = [history.counted(*slot) for slot in run.plan.runs]
-        if not all(counted):
-            return False
-        complete = [record for record in counted if record and record.status == "complete"]
-        absent = next((r for r in complete if not available(run.workspace, history, r)), None)
-        if absent and not history.comparison():
-            self.display.say(f"{run.label} needs the files of {absent.label}. Try `dvc pull`.")
-        return not absent
+    def _start(self, asked: Run, lock: IO[str], share: Share) -> Attempt | None:
+        """The registry and the code may both have changed since the run was found to be due."""
+        workspace = asked.workspace
+        folder = workspace.root / ATTEMPTS / asked.folder
+        earlier = self._sealer.settle(self._due.histories[asked.plan.study], folder)
+        history = self._due.history(asked)
+        if not (run := asked.ready(history)):
+            if not asked.key.is_study:  # a comparison is made by whichever command ends last
+                self._tally.unready.append(asked)
+            return None
+        is_one_of_many = any(other.entry == run.entry for other in self._waiting)
+        forker, closure = self._forkers.get(Job(run, folder), is_one_of_many)
+        if not (why := why_run(run, history, closure.digest)):
+            self._tally.reused += 1
+            return None
+        compared = compared_runs(run, history)
+        if closure.digest not in self._commits:
+            self._commits[closure.digest] = provenance.commit(workspace.root)
+        draft = new_draft(run, history, closure, compared, self._commits[closure.digest])
+        draft = following(earlier, draft)
+        if not draft.resumes:
+            self._sealer.set_aside(folder)
+        forget_endings(folder)
+        workdirs.write_draft(folder, draft)
+        job = Job(run, folder, share.gpus, compared)
+        log, locks = log_path(workspace, draft), [lock, *share.locks]
+        worker = Worker(job, log, self._sealer.redactor, locks, forker, self._wake)
+        attempt = Attempt(job, draft, worker)
+        self._active[attempt] = lock, share
+        self._follower.follow(run.plan, draft, attempt.journal.path)
+        self._display.say(messages.starting(attempt, why))
+        return attempt
+
+    def _seal_ended(self) -> bool:
+        """Wait a moment for attempts to end, and seal them. Returns whether any did."""
+        is_ending = any(attempt.worker.output.is_closed for attempt in self._active)
+        self._wake.wait(LAST_TICK_SECONDS if is_ending else TICK_SECONDS)
+        self._wake.clear()
+        ended = [attempt for attempt in self._active if attempt.has_ended]
+        for attempt in ended:
+            self._seal(attempt)
+        return bool(ended) or not self._active
 
     def _seal(self, attempt: Attempt) -> None:
-        self._active.remove(attempt)
-        record = attempt.seal()
-        self.tracker.unfollow(record)
-        self.sealed.append((attempt.run, record))
-        self._learn(attempt.run.plan.study, record)
-        self.display.say(ending(attempt, record))
-        if record.ended and record.replicates:
-            history = _history(attempt.run)
-            if original := history.original(record):
-                self.replications.append(compare_runs(history, original, record))
-
-    def _learn(self, study: str, record: Record) -> None:
-        if record.status == "complete" and record.seconds:
-            self._seconds[study, record.arm] = record.seconds
-
-    def _at_this_pace(self) -> dict[tuple[str, str], float]:
-        """Earlier times may be another machine's, so scale them by the arms that were retimed."""
-        timed = {arm: now for arm, now in self._seconds.items() if now != self._earlier.get(arm)}
-        both = timed.keys() & self._earlier.keys()
-        pace = sum(timed[a] for a in both) / sum(self._earlier[a] for a in both) if both else 1
-        return {arm: pace * then for arm, then in self._earlier.items()} | timed
-
-    def _draw(self) -> None:
-        rows = []
-        seconds, lefts = self._at_this_pace(), []
-        for attempt in self._active:
-            fraction, left, shown = attempt.progress()
-            if left is not None:
-                seconds.setdefault(_arm(attempt.run), attempt.elapsed + left)
-            expected = seconds.get(_arm(attempt.run), 0)
-            lefts.append(max(0, expected - attempt.elapsed) if left is None else left)
-            note = f"{clock(attempt.elapsed)} so far" if left is None else f"{clock(left)} left"
-            note = note if fraction is None else f"{fraction:.0%}, {note}"
-            rows.append(Row(attempt.run.label, fraction, note, describe(shown)))
-        done = len(self.sealed)
-        total = done + len(self._active) + len(self._waiting)
-        if total > 1:
-            note = f"{done} of {total}"
-            if seconds:
-                arms = Counter(map(_arm, self._waiting))
-                work = sum(lefts) + sum(n * _expected(arm, seconds) for arm, n in arms.items())
-                note += f", about {clock(max([work / (len(lefts) or 1), *lefts]))} left"
-            rows.append(Row("all runs", done / total, note))
-        self.display.show(rows)
+        lock, share = self._active.pop(attempt)
+        run, draft = attempt.run, attempt.finish()
+        self._machine.release(share)
+        history = self._due.histories[run.plan.study]
+        with lock:
+            record = self._sealer.seal(history, draft, attempt.folder, attempt.worker.output.tail)
+            left_in = self._sealer.tidy(record, attempt.folder)
+        self._follower.unfollow(record)
+        self._tally.add(run, record, history)
+        self._pace.learn(run.plan.study, record)
+        self._display.say(messages.ending(attempt, record, left_in))
 
 
-def _arm(run: Run) -> tuple[str, str]:
-    return run.plan.study, run.arm
-
-
-def _expected(arm: tuple[str, str], seconds: Mapping[tuple[str, str], float]) -> float:
-    """An arm that has not been timed is taken to be like its study's others, or like any."""
-    of_study = [each for (study, _), each in seconds.items() if study == arm[0]]
-    return seconds.get(arm) or fmean(of_study or seconds.values())
-
-
-def _history(run: Run) -> History:
-    return load_history(run.workspace, run.plan.study, run.plan.scale)
+def _takes_turns(run: Run) -> bool:
+    return bool(run.command) and takes_turns(run.plan)

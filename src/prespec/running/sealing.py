@@ -1,107 +1,207 @@
-"""Turns an attempt's journal and files into its record."""
+"""Turns an attempt's journal and files into its record, also after its command was killed."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from prespec.context import JOURNAL
 from prespec.errors import PrespecError
-from prespec.layout import RUNS
+from prespec.layout import ATTEMPTS, RUNS
 from prespec.masking import Redactor
 from prespec.plan.keys import RunKey
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Evidence, ModelInfo, Record
-from prespec.registry.history import seal
+from prespec.registry.history import History, add_record, load_history
+from prespec.registry.items import write_items
+from prespec.running import workdirs
 from prespec.running.code.bundle import model_code
-from prespec.running.files import hash_files, keep_files
+from prespec.running.ending import Ending, ending_path, read_ending, shortened
+from prespec.running.files import files_to_record, keep_files
 from prespec.running.journal import Journal
+from prespec.running.logged import logged_parameters
+from prespec.running.thinning import thin_curves, thin_tables, write_whole_tables
+from prespec.running.workdirs import FILES
+from prespec.wording import listed
 
 UNASKED_SHOWN = 8
 
 
-def ended(draft: Record, status: str, reason: str, seconds: float) -> Record:
+def ended(draft: Record, ending: Ending, seconds: float) -> Record:
+    kernels = {"deterministic": ending.deterministic} if ending.deterministic else {}
     return draft.model_copy(
         update={
-            "status": status,
-            "reason": "; ".join(filter(None, [reason, draft.reason])),
+            "status": ending.status,
+            "reason": _joined(ending.reason, draft.reason),
             "seconds": round(draft.seconds + seconds, 2),
+            "hardware": draft.hardware | kernels,
         }
     )
 
 
-def seal_attempt(
-    workspace: Workspace, plan: Plan, draft: Record, folder: Path, log: str = ""
-) -> Record:
-    """`draft` says how the process ended. A run is complete only if its evidence is all here."""
-    redactor = Redactor(workspace.root)
-    try:
-        return seal(workspace, plan, *_gather(workspace, plan, draft, folder, log, redactor))
-    except ValueError as error:  # such as text that is not Unicode; the other runs must go on
-        reason = redactor.reason(f"a record cannot hold what it reported: {error!a:.300}")
-        failed = draft.model_copy(update={"status": "failed", "reason": reason})
-        return seal(workspace, plan, failed, Evidence())
-    except OSError as error:
-        raise PrespecError(
-            f"cannot seal {plan.study}/{draft.label}: {error}. Its work is kept and earlier "
-            "records are intact. Put that right and run the same command again."
-        ) from None
+@dataclass(frozen=True)
+class Sealer:
+    workspace: Workspace
+    redactor: Redactor
+    say: Callable[[str], None]
 
+    def seal(self, history: History, draft: Record, folder: Path, log: str = "") -> Record:
+        """`draft` says how the process ended. The folder is left as it is."""
+        plan, root = history.locks[history.position[draft.lock]].plan, self.workspace.root
+        try:
+            record, evidence = self.gather(plan, draft, folder, log, history.folder)
+            if record.ended:
+                parent = root / RUNS / plan.study / plan.scale / draft.key.folder
+                keep_files(folder / FILES, record.files, parent, root)
+            return add_record(history, record, evidence)
+        except ValueError as error:  # such as text that is not Unicode; the other runs must go on
+            reason = self.redactor.reason(f"a record cannot hold what it reported: {error!a:.300}")
+            failed = draft.model_copy(update={"status": "failed", "reason": reason})
+            return add_record(history, failed, Evidence())
+        except OSError as error:
+            raise PrespecError(
+                f"cannot seal {plan.study}/{draft.label}: {error}. Its work is kept in "
+                f"{folder.relative_to(root)}, and earlier records are intact. Put that right, and "
+                "the same command seals it."
+            ) from None
 
-def _gather(
-    workspace: Workspace, plan: Plan, draft: Record, folder: Path, log: str, redactor: Redactor
-) -> tuple[Record, Evidence]:
-    journal = Journal(folder / JOURNAL)
-    journal.read()
-    refused: list[str] = []
-    fields: dict[str, Any] = redactor.data(
-        {
-            "results": _values(journal.results, refused),
-            "pairs": {name: _values(values, refused) for name, values in journal.pairs.items()},
-            "ablated": {name: _values(values, refused) for name, values in journal.ablated.items()},
+    def tidy(self, record: Record, folder: Path) -> Path | None:
+        """Empty a sealed attempt's folder unless it can resume. Says where its work stays."""
+        if workdirs.can_resume(record, folder):
+            return folder.relative_to(self.workspace.root)
+        if record.ended:
+            workdirs.clear(folder)
+            return None
+        return workdirs.set_aside(self.workspace.root, folder)
+
+    def settle(self, history: History, folder: Path) -> Record | None:
+        """Seal a claimed folder's last attempt if a kill prevented that.
+
+        Returns that attempt if it can resume. Otherwise the folder is empty afterwards.
+        """
+        record = self._record_of(history, folder)
+        if record and workdirs.can_resume(record, folder):
+            return record
+        if record and record.ended:
+            workdirs.clear(folder)
+        self.set_aside(folder)
+        return None
+
+    def set_aside(self, folder: Path) -> None:
+        if aside := workdirs.set_aside(self.workspace.root, folder):
+            self.say(f"The files of an earlier attempt are kept in {aside}")
+
+    def settle_killed(self, history: History) -> None:
+        """Put on record every attempt at this study and scale whose command has died."""
+        top = self.workspace.root.joinpath(ATTEMPTS, *history.folder.parts[-2:])
+        for folder in list(workdirs.with_drafts(top)):
+            if lock := workdirs.claim(folder):
+                with lock:
+                    self.settle(history, folder)
+
+    def gather(
+        self, plan: Plan, draft: Record, folder: Path, log: str = "", items_in: Path | None = None
+    ) -> tuple[Record, Evidence]:
+        """What would be recorded. Item scores go to `items_in`; all else stays within `folder`."""
+        journal, redactor = Journal.whole(folder / JOURNAL), self.redactor
+        refused: list[str] = []
+        fields: dict[str, Any] = redactor.data(
+            {
+                "results": _values(journal.results, refused),
+                "pairs": {name: _values(each, refused) for name, each in journal.pairs.items()},
+                "ablated": {name: _values(each, refused) for name, each in journal.ablated.items()},
+            }
+        )
+        fields["parameters"] = redactor.settings(logged_parameters(folder))
+        fields["items"] = write_items(items_in or folder, journal.items.values())
+        fields["by_seed"] = {
+            name: {int(seed): value for seed, value in _values(values, refused).items()}
+            for name, values in journal.by_seed.items()
         }
-    )
-    status, reasons = draft.status, [draft.reason]
-    if refused:
-        reasons.append(f"left out {', '.join(refused)}: not a number, a list of numbers or text")
-    if draft.ended:
-        fields["files"] = hash_files(folder / "files")
-        if journal.model:
-            model = ModelInfo(**journal.model)
-            code = list(model_code(model, workspace.root).files)
-            fields["model"] = model.model_copy(update={"code": code})
-        fields["missing"] = _missing(plan, draft.key, fields, journal)
-        declared = plan.arms[draft.arm].results if not draft.key.is_study else []
-        lost = [name for name in declared if fields["results"].get(name, 0) is None]
-        if status == "complete" and lost:
-            status, reasons = "diverged", [f"not finite: {', '.join(lost)}", *reasons]
-        elif status == "complete" and fields["missing"]:
-            status, reasons = "incomplete", [f"it lacks {', '.join(fields['missing'])}", *reasons]
-            if unasked := [name for name in fields["results"] if name not in declared]:
-                reasons.insert(1, f"it reported {', '.join(unasked[:UNASKED_SHOWN])}")
-        slot = Path(plan.study, plan.scale, draft.key.folder)
-        keep_files(folder / "files", fields["files"], workspace.root / RUNS / slot)
-    fields |= {"status": status, "reason": redactor.reason("; ".join(filter(None, reasons)))}
-    evidence = Evidence(
-        curves={name: sorted(points.items()) for name, points in journal.curves.items()},
-        tables=redactor.data(journal.tables) if draft.ended else {},
-        log=redactor.reason(log) if status == "failed" else "",
-    )
-    return draft.model_copy(update=fields), evidence
+        record = draft.model_copy(update=fields)
+        evidence = self._evidence(plan, record, journal, folder / FILES)
+        if record.ended:
+            files = files_to_record(folder / FILES, plan.files)
+            record = record.model_copy(update={"files": files, "model": self._model(journal)})
+            record = _checked(plan, record, journal)
+        unfit = refused and f"left out {listed(refused)}: not a number, a list of numbers or text"
+        reason = shortened(redactor.reason(_joined(record.reason, unfit or "")))
+        if draft.status == "failed":
+            evidence = evidence.model_copy(update={"log": redactor.reason(log)})
+        return record.model_copy(update={"reason": reason}), evidence
+
+    def _evidence(self, plan: Plan, record: Record, journal: Journal, files: Path) -> Evidence:
+        files.mkdir(parents=True, exist_ok=True)
+        curves, long_curves = thin_curves(journal.curves, plan.curves, files)
+        whole = self.redactor.data(journal.tables) if record.ended else {}
+        tables, long_tables = thin_tables(whole)
+        if long_tables:
+            write_whole_tables({name: whole[name] for name in long_tables}, files)
+        thinned = {"curves": long_curves, "tables": long_tables}
+        return Evidence(
+            curves=curves, tables=tables, thinned={kind: n for kind, n in thinned.items() if n}
+        )
+
+    def _model(self, journal: Journal) -> ModelInfo | None:
+        if not journal.model:
+            return None
+        model = ModelInfo(**journal.model)
+        return model.model_copy(update={"code": list(model_code(model, self.workspace.root).files)})
+
+    def _record_of(self, history: History, folder: Path) -> Record | None:
+        if not (draft := workdirs.read_draft(folder)):
+            return None
+        history = history.refreshed()
+        record = next((r for r in history.records if r.attempt == draft.attempt), None)
+        if record or draft.lock not in history.position:
+            return record
+        if not draft.ended:
+            plan = history.locks[history.position[draft.lock]].plan
+            ending = read_ending(folder, 1 if draft.key.is_study else plan.processes * plan.nodes)
+            if not ending or ending.status == "stopped":
+                ending = Ending("stopped", "killed before it could seal its record")
+            written = [ending_path(folder)] if ending.status != "stopped" else folder.iterdir()
+            times = [path.stat().st_mtime for path in written if path.exists()]
+            draft = ended(draft, ending, max(0, max(times, default=0) - draft.started.timestamp()))
+        return self.seal(history, draft, folder)
 
 
-def _missing(plan: Plan, key: RunKey, fields: Mapping[str, Any], journal: Journal) -> list[str]:
-    if key.is_study:
-        of_pairs = {name for values in fields["pairs"].values() for name in values}
-        wanted = [(plan.study_results, fields["results"]), (plan.pair_results, of_pairs)]
+def settle_killed(workspace: Workspace, study: str, scale: str) -> None:
+    sealer = Sealer(workspace, Redactor(workspace.root), print)
+    sealer.settle_killed(load_history(workspace, study, scale))
+
+
+def _checked(plan: Plan, record: Record, journal: Journal) -> Record:
+    """A run is complete only if its declared evidence is all here, and finite."""
+    declared = _declared_results(plan, record.key)
+    if record.key.is_study:
+        of_pairs = {name for values in record.pairs.values() for name in values}
+        wanted = [(plan.study_results, record.results), (plan.pair_results, of_pairs)]
     else:
-        wanted = [
-            (plan.arms[key.arm].results, fields["results"]),
-            (plan.curves, journal.curves),
-            (plan.files, fields["files"]),
-        ]
-    return [name for names, found in wanted for name in names if name not in found]
+        wanted = [(declared, record.results), (plan.curves, journal.curves)]
+        wanted.append((plan.files, record.files))
+    missing = [name for names, found in wanted for name in names if name not in found]
+    status, reason = record.status, ""
+    lost = [name for name in declared if record.results.get(name, 0) is None]
+    if status == "complete" and lost:
+        status, reason = "diverged", f"not finite: {', '.join(lost)}"
+    elif status == "complete" and missing:
+        status, reason = "incomplete", f"it lacks {', '.join(missing)}"
+        unasked = [name for name in record.results if name not in declared]
+        if unasked and not plan.command:  # a script's worker has said where else they appear
+            reason += f"; it reported {', '.join(unasked[:UNASKED_SHOWN])}"
+    changes = {"status": status, "reason": _joined(reason, record.reason), "missing": missing}
+    return record.model_copy(update=changes)
+
+
+def _declared_results(plan: Plan, key: RunKey) -> list[str]:
+    return [] if key.is_study else plan.arms[key.arm].results
+
+
+def _joined(*reasons: str) -> str:
+    return "; ".join(filter(None, reasons))
 
 
 def _values(reported: Mapping[str, Any], refused: list[str]) -> dict[str, Any]:

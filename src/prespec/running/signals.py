@@ -1,4 +1,4 @@
-"""Turns Ctrl-C, SIGTERM and the death of the launching process into one orderly stop."""
+"""Turns Ctrl-C, SIGTERM and the death of the parent process into one orderly stop."""
 
 import os
 import signal

@@ -2,43 +2,43 @@
 
 It reads `job.json`, reports through the journal, and says how it ended in `ending.json`.
 It imports nothing heavy, so a run costs what its entry's own imports cost.
+With `--warm MODULE...` it imports those libraries, and then forks a worker for each run.
 """
 
 import gc
 import json
 import os
 import pkgutil
-import signal
 import sys
-import threading
 import traceback
 from pathlib import Path
 from typing import Any
 
 from prespec.context import Context, Diverged, FinishedRun, Stopped
 from prespec.errors import PrespecError
-from prespec.running.script import run_script
+from prespec.running.ending import Ending, reserve_ending, write_ending
+from prespec.running.process import die_with_supervisor, handle_stop_signals
 
 JOB = "job.json"
-ENDING = "ending.json"
+WARM = "--warm"
 
 
 def main(folder: Path) -> int:
-    _die_with_supervisor()
     job = json.loads((folder / JOB).read_bytes())
+    if not job["foreground"]:
+        die_with_supervisor()
     ctx = Context(
         folder,
         arm=job["arm"],
         seed=job["seed"],
         device=job["device"],
-        rehearsal=job.get("rehearsal", False),
-        rank=int(os.environ.get("RANK", 0)),
+        rehearsal=job["rehearsal"],
+        rank=int(os.environ.get("RANK", 0)) if job["ranks"] > 1 else 0,
         **{name: Path(path) for name, path in job["data"].items()},
     )
+    reserve_ending(folder, ctx.rank)
     status, reason = _call(job, ctx)
-    if ctx.rank == 0:
-        (folder / ENDING).write_text(json.dumps([status, reason]), encoding="utf-8")
-    gc.freeze()  # spares the interpreter a last walk over torch's objects
+    write_ending(folder, ctx.rank, Ending(status, reason, _deterministic(ctx.device)))
     return int(status == "failed")
 
 
@@ -49,12 +49,12 @@ def _call(job: dict[str, Any], ctx: Context) -> tuple[str, str]:
 
     try:
         try:
-            signal.signal(signal.SIGTERM, stop)
-            signal.signal(signal.SIGINT, stop)
-            if job["command"]:
-                run_script(job["command"], job["config"], ctx)
-            else:
-                pkgutil.resolve_name(job["entry"])(_first_argument(job), ctx)
+            handle_stop_signals(stop)
+            if job["script"]:
+                from prespec.running.script import run_script
+
+                return "complete", run_script(job["script"], job["config"], ctx)
+            pkgutil.resolve_name(job["entry"])(_first_argument(job), ctx)
         finally:
             ctx.stopping = True  # the entry has ended, so a late signal has nothing to stop
     except Diverged as error:
@@ -65,6 +65,10 @@ def _call(job: dict[str, Any], ctx: Context) -> tuple[str, str]:
         return "failed", str(error)
     except (Exception, SystemExit) as error:
         traceback.print_exc()
+        if job["debug"]:
+            import pdb
+
+            pdb.post_mortem(error.__traceback__)
         frame = traceback.extract_tb(error.__traceback__)[-1]
         place = f"{Path(frame.filename).name}, line {frame.lineno}"
         return "failed", f"{type(error).__name__}: {error} ({place})"
@@ -77,17 +81,19 @@ def _first_argument(job: dict[str, Any]) -> Any:
     return [FinishedRun(**run | {"dir": Path(run["dir"])}) for run in job["runs"]]
 
 
-def _die_with_supervisor() -> None:
-    """Standard input is a pipe that the supervisor never writes to. It ends when that dies."""
-    lifeline = os.dup(0)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-
-    def watch() -> None:
-        os.read(lifeline, 1)
-        os.killpg(0, signal.SIGKILL)
-
-    threading.Thread(target=watch, daemon=True).start()
+def _deterministic(device: str) -> str:
+    if not device.startswith("cuda"):
+        return ""
+    if torch := sys.modules.get("torch"):
+        return "yes" if torch.are_deterministic_algorithms_enabled() else "no"
+    return "unknown"
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    if sys.argv[1] == WARM:
+        from prespec.running.warm import serve
+
+        serve(sys.argv[2:], main)
+    exit_status = main(Path(sys.argv[1]))
+    gc.freeze()  # spares the interpreter a last walk over torch's objects
+    sys.exit(exit_status)

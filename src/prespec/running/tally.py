@@ -1,0 +1,32 @@
+"""What became of the runs that one command was asked for."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from prespec.registry.formats import Record
+from prespec.registry.history import History
+from prespec.running.planned import Run
+from prespec.verdict.replication import Replication, compare_runs
+
+
+@dataclass
+class Tally:
+    sealed: list[tuple[Run, Record]] = field(default_factory=list)
+    replications: list[Replication] = field(default_factory=list)
+    reused: int = 0
+    unready: list[Run] = field(default_factory=list)  # they need runs that do not count yet
+
+    def add(self, run: Run, record: Record, history: History) -> None:
+        self.sealed.append((run, record))
+        if record.ended and record.replicates:
+            history = history.refreshed()
+            if original := history.original(record):
+                self.replications.append(compare_runs(history, original, record))
+
+    def summary(self) -> str:
+        counts = Counter[str](record.status for _, record in self.sealed)
+        counts["already done"] = self.reused
+        line = "Runs: " + (", ".join(f"{n} {word}" for word, n in counts.items() if n) or "none")
+        outcomes = Counter(match.outcome for match in self.replications)
+        matched = ", ".join(f"{n} {word}" for word, n in outcomes.most_common())
+        return f"{line}. Replications: {matched}." if matched else f"{line}."
