@@ -43,6 +43,16 @@ def build_stream(recipe: Mapping[str, Any], pool: Path, dest: Path, root: Path) 
     return build(recipe, pool, dest, root)
 
 
+def stored_data(path: Path, kind: str) -> dict[str, Any] | None:
+    """The manifest of a `pool` or a `stream` that is built and intact."""
+    return _reach("data.folder:intact", f"the {kind} {path.name!r}")(path, kind)
+
+
+def pool_changes(recipe: Mapping[str, Any], dest: Path, root: Path) -> list[str]:
+    """What a built pool was made from that is different now: its recipe, corpus or tokenizer."""
+    return _reach("data.pool:changes", f"the pool {dest.name!r}")(recipe, dest, root)
+
+
 def open_stream(path: Path) -> Any:
     """A built stream. Its `len` counts items, and its `tokens` those to predict."""
     return _reach("data.stream:Stream", f"the stream {path.name!r}")(path)
