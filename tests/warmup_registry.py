@@ -8,9 +8,9 @@ from click.testing import CliRunner
 from prespec.cli.main import main
 from prespec.plan.keys import STUDY_KEY, RunKey
 from prespec.plan.workspace import Workspace
-from prespec.registry import freezing
+from prespec.registry import amending, freezing
 from prespec.registry.formats import Evidence, Record, now
-from prespec.registry.history import load_history, seal
+from prespec.registry.history import add_record, load_history
 from prespec.verdict.evaluate import evaluate
 from prespec.verdict.scoring import score
 
@@ -72,10 +72,10 @@ class WarmupRegistry:
         self.file.write_text(text.replace(old, new))
 
     def freeze(self, data=dict):
-        return freezing.freeze(self.workspace, self.plan, data)[0]
+        return freezing.freeze(self.workspace, self.plan, freezing.Present(data))[0]
 
     def amend(self, **options):
-        return freezing.amend(self.workspace, self.plan, "a reason", **options)
+        return amending.amend(self.workspace, self.plan, "a reason", **options)
 
     def run(self, arm, seed, loss=1.0, *, results=None, curves=None, earlier=0, **fields):
         lock = self.history.lock if self.history.locks else self.freeze()
@@ -87,7 +87,7 @@ class WarmupRegistry:
             config=lock.plan.arms[arm].config if arm in lock.plan.arms else {},
             **fields,
         )
-        return seal(self.workspace, lock.plan, record, Evidence(curves=curves or {}))
+        return add_record(self.history, record, Evidence(curves=curves or {}))
 
     def run_all(self, losses=LOSSES):
         return [self.run(arm, s, loss) for arm in losses for s, loss in enumerate(losses[arm])]

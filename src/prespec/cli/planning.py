@@ -4,13 +4,16 @@ import click
 
 from prespec.cards.folder import refresh_cards
 from prespec.cli.terminal import scale_option
-from prespec.plan.schema import Plan
 from prespec.plan.study import json_schema
 from prespec.plan.workspace import Workspace
-from prespec.registry import freezing
-from prespec.registry.history import load_history
-from prespec.running.code.closure import check_entry
-from prespec.verdict.standing import standings
+from prespec.registry.freezing import plan_changes
+from prespec.registry.history import History, load_history
+from prespec.running import freezing
+from prespec.running.freezing import check_entries as check_entries
+from prespec.verdict.flags import flags
+from prespec.wording import listed
+
+ABOUT_AMENDMENTS = ("post-hoc", "amended-late", "informed", "lost-record")
 
 
 @click.command()
@@ -20,12 +23,12 @@ def freeze(study: str, scale: str | None) -> None:
     """Build STUDY's data and write its lock."""
     workspace = Workspace.find()
     plan = workspace.study(study, scale).plan
-    check_entries(workspace, plan)
-    lock, is_new = freezing.freeze(workspace, plan, _data(workspace, plan))
+    lock, is_new = freezing.freeze(workspace, plan, click.echo)
     click.echo(
         f"{'Froze' if is_new else 'Already frozen:'} {study} at scale {plan.scale} as "
         f"{lock.digest[:12]}, in registry/{study}/{plan.scale}/{lock.path}"
     )
+    _say_what_is_scored(load_history(workspace, study, plan.scale))
     refresh_cards(workspace, study)
 
 
@@ -36,26 +39,36 @@ def freeze(study: str, scale: str | None) -> None:
     "--supersede",
     multiple=True,
     metavar="ARM[/SEED]",
-    help="Counted runs to set aside; `study` means the figures about the whole study.",
+    help="Counted runs to set aside. `ARM/search` is an arm's search, and `study` the comparison.",
 )
+@click.option(
+    "--accept", multiple=True, metavar="FILE", help="A changed file whose change does not matter."
+)
+@click.option("--new-data", is_flag=True, help="Adopt rebuilt pools, superseding the old runs.")
 @scale_option
-def amend(study: str, reason: str, supersede: tuple[str, ...], scale: str | None) -> None:
+def amend(
+    study: str,
+    reason: str,
+    supersede: tuple[str, ...],
+    accept: tuple[str, ...],
+    new_data: bool,
+    scale: str | None,
+) -> None:
     """Lock STUDY as its file now stands. Runs of an arm whose config changed are superseded."""
     workspace = Workspace.find()
     plan = workspace.study(study, scale).plan
-    check_entries(workspace, plan)
-    lock = freezing.amend(workspace, plan, reason, _data(workspace, plan), supersede)
+    lock = freezing.amend(workspace, plan, reason, click.echo, supersede, accept, new_data)
     history = load_history(workspace, study, plan.scale)
     click.echo(f"Amended {study} at scale {plan.scale} as {lock.digest[:12]}.")
-    for line in freezing.plan_changes(history.before(lock).plan, plan):
+    for line in plan_changes(history.before(lock).plan, plan) if lock.previous else ():
         click.echo(f"  {line}")
-    if labels := [record.label for record in history.records if record.id in lock.supersedes]:
-        click.echo(f"Superseded, and still on the card: {', '.join(dict.fromkeys(labels))}.")
-    for name, standing in standings(history).items():
-        if standing.post_hoc:
-            click.echo(f"{name} is post hoc: it is shown, but kept out of the Brier score.")
-        elif standing.lock.plan.predictions.get(name) != plan.predictions.get(name):
-            click.echo(f"{name} is scored as it stood before the first run that it reads.")
+    for ids, what in (
+        (set(lock.supersedes), "Superseded, and still on the card"),
+        (set(lock.adopts), "Replications that now count, and need no new run"),
+    ):
+        if labels := dict.fromkeys(record.label for record in history.records if record.id in ids):
+            click.echo(f"{what}: {listed(labels)}.")
+    _say_what_is_scored(history)
     refresh_cards(workspace, study)
 
 
@@ -65,18 +78,7 @@ def schema() -> None:
     click.echo(json_schema(), nl=False)
 
 
-def check_entries(workspace: Workspace, plan: Plan) -> None:
-    """A plan may be frozen before its module is written, but not with a misspelt function."""
-    for entry in filter(None, (plan.entry, plan.compare)):
-        check_entry(entry, [workspace.root])
-
-
-def _data(workspace: Workspace, plan: Plan) -> freezing.DataDigests:
-    def digests() -> dict[str, str]:
-        if not plan.pools:
-            return {}
-        from prespec.running.data import build_data
-
-        return build_data(workspace, plan)
-
-    return digests
+def _say_what_is_scored(history: History) -> None:
+    for flag in flags(history):
+        if flag.kind in ABOUT_AMENDMENTS:
+            click.echo(flag.text)

@@ -1,6 +1,6 @@
 """Nested configs: how one overrides another, and where two differ."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 
@@ -33,6 +33,29 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         else:
             leaves[f"{prefix}{key}"] = value
     return leaves
+
+
+def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The config that has each value at its dotted key."""
+    config: dict[str, Any] = {}
+    for key, value in settings.items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        config = merge(config, value)
+    return config
+
+
+def without(config: Mapping[str, Any], keys: Collection[str], prefix: str = "") -> dict[str, Any]:
+    """A config less some dotted keys, and less the sections that held nothing else."""
+    kept = {}
+    for key, value in config.items():
+        if f"{prefix}{key}" in keys:
+            continue
+        if not (isinstance(value, dict) and value):
+            kept[key] = value
+        elif rest := without(value, keys, f"{prefix}{key}."):
+            kept[key] = rest
+    return kept
 
 
 def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:

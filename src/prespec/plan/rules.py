@@ -6,8 +6,8 @@ from collections.abc import Collection
 from typing import Any
 
 from prespec.errors import BadInput, unknown
+from prespec.plan import command
 from prespec.plan.claims import RESERVED, Shape, checks_each_arm, parse_claim, spelt
-from prespec.plan.command import RUN_VALUES, placeholders, places_config
 from prespec.plan.configs import covering, differences, flatten
 from prespec.plan.schema import MAX_RUNS, Plan
 from prespec.plan.source import Keys, Misplaced
@@ -23,7 +23,8 @@ URL_PASSWORD = re.compile(r"://[^/\s:@]+:[^/\s@]+@")
 def check_plan(plan: Plan) -> None:
     if plan.entry and plan.command:
         raise Misplaced(("command",), "give `entry` or `command`, not both")
-    if len(plan.runs) > MAX_RUNS:
+    searched = sum(len(each.candidates) * len(each.seeds) for each in plan.searches.values())
+    if len(plan.runs) + searched > MAX_RUNS:
         raise Misplaced(("seeds",), f"a study is limited to {MAX_RUNS:,} runs")
     _check_names(plan)
     _check_factor(plan)
@@ -36,7 +37,10 @@ def check_plan(plan: Plan) -> None:
 def changes(plan: Plan, arm: str) -> dict[str, tuple[Any, Any]]:
     """How an arm's config differs from its parent's, or from the study's if it has no parent."""
     parent = plan.arms[arm].parent
-    return differences(plan.arms[parent].config if parent else plan.config, plan.arms[arm].config)
+    found = differences(plan.arms[parent].config if parent else plan.config, plan.arms[arm].config)
+    searches = filter(None, map(plan.search_of, filter(None, [arm, parent])))
+    tuned = [key for search in searches for key in search.over]
+    return {key: pair for key, pair in found.items() if not covering(key, tuned)}
 
 
 def _check_names(plan: Plan) -> None:
@@ -75,19 +79,16 @@ def _check_factor(plan: Plan) -> None:
 
 def _check_command(plan: Plan) -> None:
     """A command that never saw the factor or the seed would run one thing under many names."""
-    if not plan.command:
-        return
-    if plan.processes * plan.nodes > 1:
+    if plan.entry and (plan.collect or plan.outputs):
+        section = "collect" if plan.collect else "outputs"
+        raise Misplaced((section,), "this is for a `command`; an entry reports through `ctx`")
+    if plan.command and plan.processes * plan.nodes > 1:
         raise Misplaced(("command",), "for several processes, start the command with torchrun")
-    named = placeholders(plan.command)
-    for name, arm in plan.arms.items():
-        valid = [*flatten(arm.config), *RUN_VALUES]
-        if wrong := sorted(named - set(valid)):
-            raise Misplaced(("command",), f"for {name}, {unknown('value', wrong[0], valid)}")
-        needed = [*changes(plan, name), *["seed"] * (len(arm.seeds) > 1)]
-        if places_config(plan.command) and (lost := [key for key in needed if key not in named]):
-            cause = f"it places config values itself, so it must also have {{{lost[0]}}}"
-            raise Misplaced(("command",), cause)
+    for name in plan.arms:
+        search = plan.search_of(name)
+        searched = [*search.over, *flatten(search.config)] if search else []
+        if found := command.fault(plan, name, [*changes(plan, name), *searched]):
+            raise Misplaced(*found)
 
 
 def _check_publishable(plan: Plan) -> None:

@@ -2,12 +2,17 @@
 
 import keyword
 import re
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Mapping
+from itertools import product
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from prespec.plan.beacon import BeaconSetting
 from prespec.plan.collect import Arguments, Collect, Outputs
+from prespec.plan.configs import merge, nested
+from prespec.plan.grid import cells
+from prespec.plan.keys import RunKey
 
 MAX_RUNS = 100_000
 
@@ -33,6 +38,12 @@ def _check_import_path(path: str) -> str:
     return path
 
 
+def _check_criterion(text: str) -> str:
+    if not (found := re.fullmatch(r"\s*(min|max)\s*\(\s*([A-Za-z_]\w*)\s*\)\s*", text, re.ASCII)):
+        raise ValueError(f"expected min(RESULT) or max(RESULT), but found {text!r}")
+    return f"{found[1]}({found[2]})"
+
+
 def _check_distinct(values: list[Any]) -> list[Any]:
     if len(set(values)) < len(values):
         raise ValueError("a value is listed twice")
@@ -46,6 +57,8 @@ ImportPath = Annotated[str, AfterValidator(_check_import_path)]
 Arms = Annotated[list[str], Field(min_length=1), AfterValidator(_check_distinct)]
 Seed = Annotated[int, Field(ge=0, lt=2**32, strict=True)]
 Seeds = Annotated[list[Seed], Field(min_length=1), AfterValidator(_check_distinct)]
+Levels = dict[str, Annotated[list[Any], Field(min_length=1)]]
+Criterion = Annotated[str, AfterValidator(_check_criterion)]
 Origin = Literal["own", "transcribed"]
 
 
@@ -113,7 +126,7 @@ class Ranking(Frozen):
 
 
 class Gap(Frozen):
-    """Two arms whose difference prices something."""
+    """A difference to report: the second arm's result minus the first's."""
 
     start: str = Field(alias="from")
     end: str = Field(alias="to")
@@ -154,6 +167,36 @@ def _name_or_none(value: Any) -> str | None:
     return value if isinstance(value, str) else None
 
 
+class Search(Frozen):
+    """Candidates that run on the first of `arms`. All of `arms` then run with the winner."""
+
+    arms: list[str]
+    over: Levels
+    by: str
+    seeds: list[int]
+    config: dict[str, Any]
+
+    @property
+    def result(self) -> str:
+        return self.by[4:-1]
+
+    @property
+    def lowest_wins(self) -> bool:
+        return self.by.startswith("min")
+
+    @property
+    def candidates(self) -> dict[str, dict[str, Any]]:
+        return cells(self.over)
+
+
+class Required(NamedTuple):
+    """What a run must leave to be complete."""
+
+    results: list[str]
+    curves: list[str]
+    files: list[str]
+
+
 class Design(Frozen):
     """What a study file and its resolved plan have in common."""
 
@@ -181,9 +224,7 @@ class Design(Frozen):
     not_inputs: list[str] = Field([], description="Patterns of files that do not matter to a run.")
     streams: dict[Name, dict[str, Any]] = Field({}, description="Orders over the pool, by name.")
     factor: list[str] = Field([], description="The dotted keys in which arms may differ.")
-    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(
-        {}, description="Levels by dotted key. Each combination is an arm."
-    )
+    grid: Levels = Field({}, description="Levels by dotted key. Each combination is an arm.")
     groups: dict[Identifier, Arms] = Field({}, description="Named lists of arms, for claims.")
     results: Identifiers = Field(
         min_length=1, description="What every run must report. The first is the headline."
@@ -218,6 +259,7 @@ class Plan(Design):
     scale: str
     arms: dict[str, Arm]
     pools: dict[str, dict[str, Any]]
+    searches: dict[str, Search] = {}  # by the arm on which each runs
 
     @property
     def slots(self) -> list[tuple[str, int]]:
@@ -235,13 +277,58 @@ class Plan(Design):
     def members(self, group: str) -> list[str]:
         return list(self.arms) if group == "arms" else self.groups[group]
 
-    def recipe(self, name: str) -> dict[str, Any]:
-        """All that decides an arm's runs. A run counts only while this stays as it was."""
-        arm = self.arms[name]
+    def search_of(self, arm: str) -> Search | None:
+        shared = (search for search in self.searches.values() if arm in search.arms)
+        return self.searches.get(arm) or next(shared, None)
+
+    def search_runs(self, arm: str) -> list[RunKey]:
+        """The runs that must count before this arm's can start."""
+        if not (search := self.search_of(arm)):
+            return []
+        pairs = product(search.candidates, search.seeds)
+        return [RunKey("search", search.arms[0], seed, candidate) for candidate, seed in pairs]
+
+    def has(self, key: RunKey) -> bool:
+        if key.is_arm:
+            return key.arm in self.arms and key.seed in (None, *self.arms[key.arm].seeds)
+        return key.is_study or key in self.search_runs(key.arm)
+
+    def config_of(self, key: RunKey, tuned: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """A run's whole config. `tuned` holds the settings that won its arm's search."""
+        if key.is_study:
+            return {}
+        config = self.arms[key.arm].config
+        if key.purpose == "search":
+            search = self.searches[key.arm]
+            config, tuned = merge(config, search.config), search.candidates[key.candidate]
+        return merge(config, nested(tuned)) if tuned else config
+
+    def required(self, key: RunKey) -> Required:
+        if key.is_study:
+            return Required(self.study_results, [], [])
+        if key.purpose == "search":
+            return Required([self.searches[key.arm].result], [], [])
+        return Required(self.arms[key.arm].results, self.curves, self.files)
+
+    def recipe(self, key: RunKey) -> dict[str, Any] | None:
+        """All that decides a run but its seed. It counts only while this stays as it was."""
+        if not self.has(key):
+            return None
+        if key.is_study:
+            return {"program": self.compare}
+        arm, search = self.arms[key.arm], self.search_of(key.arm)
+        results = self.required(key).results
         return {
-            "config": arm.config,
+            "config": self.config_of(key),
+            "search": [self.recipe(each) for each in self.search_runs(key.arm)]
+            if key.is_arm
+            else [],
+            "choice": (search.by, search.seeds) if search and key.is_arm else None,
+            "pool": self.pools.get(arm.pool or ""),
             "stream": self.streams.get(arm.stream or ""),
             "program": self.entry or self.command,
+            "arguments": self.arguments.model_dump(exclude={"changed"}),
+            "collect": {name: self.collect[name] for name in results if name in self.collect},
             "threads": self.threads,
             "ranks": self.processes * self.nodes,
         }

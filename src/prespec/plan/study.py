@@ -7,11 +7,23 @@ from typing import Any
 from pydantic import ConfigDict, Field
 
 from prespec.errors import BadInput, unknown
-from prespec.plan.configs import merge
+from prespec.plan.configs import covering, flatten, merge, nested, without
+from prespec.plan.grid import cells
 from prespec.plan.presentation import Presentation
 from prespec.plan.rules import check_plan
-from prespec.plan.schema import Arm, Design, Frozen, Identifiers, Name, Plan, Seeds, check_name
+from prespec.plan.schema import (
+    Arm,
+    Design,
+    Frozen,
+    Identifiers,
+    Name,
+    Plan,
+    Search,
+    Seeds,
+    check_name,
+)
 from prespec.plan.source import Keys, Misplaced, Source
+from prespec.plan.tuning import Tune, resolve_searches
 
 DEFAULT_SCALE = "default"
 
@@ -33,8 +45,10 @@ class ArmEntry(Frozen):
 class StudyFile(Design):
     """registry/STUDY/study.yaml"""
 
-    arms: dict[Name, ArmEntry | None] = Field(min_length=1)
+    arms: dict[Name, ArmEntry | None] = {}
+    leave_out: list[dict[str, Any]] = Field([], description="Cells of the grid, by their levels.")
     seeds: Seeds = [0]
+    tune: Tune | None = None
     scales: dict[Name, dict[str, Any] | None] = Field(
         {}, description="Each overrides any of the other keys, and has its own locks."
     )
@@ -76,10 +90,19 @@ def resolve(source: Source, name: str, scale: str, pools: dict[str, dict[str, An
     written = source.validate(StudyFile, _at_scale(source.data, scale), overlay)
     try:
         arms = _resolve_arms(written)
+        factor = list(dict.fromkeys([*written.factor, *written.grid]))
+        searches = (
+            resolve_searches(written.tune, arms, written.groups, factor) if written.tune else {}
+        )
+        arms = _without_tuned(written, arms, searches)
         streams = {arm.stream for arm in arms.values()}
         named = {arm.pool for arm in arms.values()}
+        resolved = ("config", "factor", "streams")
         plan = Plan(
-            **{key: getattr(written, key) for key in Design.model_fields if key != "streams"},
+            **{key: getattr(written, key) for key in Design.model_fields if key not in resolved},
+            config=without(written.config, written.tune.over if written.tune else ()),
+            factor=factor,
+            searches=searches,
             study=name,
             scale=scale,
             arms=arms,
@@ -118,7 +141,10 @@ def _without_nulls(merged: dict[str, Any], override: dict[str, Any], keys: Keys 
 def _resolve_arms(written: StudyFile) -> dict[str, Arm]:
     if clash := next((key for key in ArmEntry.model_fields if key in written.config), None):
         raise Misplaced(("config", clash), "an arm uses this key for itself; choose another name")
-    entries = {name: entry or ArmEntry() for name, entry in written.arms.items()}
+    grid = _cells(written)
+    entries = {name: written.arms.get(name) or ArmEntry() for name in [*grid, *written.arms]}
+    if not entries:
+        raise Misplaced(("arms",), "a study needs `arms` or a `grid`")
     arms = {}
     for name, entry in entries.items():
         lineage = [name]
@@ -130,7 +156,10 @@ def _resolve_arms(written: StudyFile) -> dict[str, Arm]:
             lineage.append(parent)
         config = written.config
         for ancestor in reversed(lineage):
+            config = merge(config, nested(grid.get(ancestor, {})))
             config = merge(config, entries[ancestor].model_extra or {})
+        if name in grid and merge(config, nested(grid[name])) != config:
+            raise Misplaced(("arms", name), "this is a cell of the grid, which sets its levels")
         arms[name] = Arm(
             about=entry.about,
             parent=entry.parent,
@@ -138,8 +167,41 @@ def _resolve_arms(written: StudyFile) -> dict[str, Arm]:
             results=list(dict.fromkeys(written.results + entry.results)),
             unshared=entry.unshared,
             config=config,
+            cell=grid.get(name),
         )
     return arms
+
+
+def _cells(written: StudyFile) -> dict[str, dict[str, Any]]:
+    try:
+        kept = cells(written.grid)
+    except ValueError as error:
+        raise Misplaced(("grid",), str(error)) from None
+    for index, levels in enumerate(written.leave_out):
+        for key, level in levels.items():
+            if key not in written.grid:
+                raise Misplaced(("leave_out", index), unknown("key of the grid", key, written.grid))
+            if level not in written.grid[key]:
+                valid = map(str, written.grid[key])
+                raise Misplaced(("leave_out", index), unknown(f"level of {key}", level, valid))
+        kept = {name: cell for name, cell in kept.items() if cell | levels != cell}
+    return kept
+
+
+def _without_tuned(
+    written: StudyFile, arms: dict[str, Arm], searches: dict[str, Search]
+) -> dict[str, Arm]:
+    """A tuned key has no value until the search has a winner."""
+    tuned = {name: search.over for search in searches.values() for name in search.arms}
+    for name, entry in written.arms.items():
+        for key in flatten(entry.model_extra or {}) if entry else ():
+            if covering(key, tuned.get(name, ())):
+                cause = f"this key is tuned. To search other values, use `ranges: {{{name}: ...}}`"
+                raise Misplaced(("arms", name, *key.split(".")), cause)
+    return {
+        name: arm.model_copy(update={"config": without(arm.config, tuned.get(name, ()))})
+        for name, arm in arms.items()
+    }
 
 
 def _check_data_names(arms: dict[str, Arm], pools: dict[str, Any], streams: dict[str, Any]) -> None:

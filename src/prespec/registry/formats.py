@@ -1,4 +1,4 @@
-"""The three kinds of file in the registry: locks, run records and their evidence."""
+"""The kinds of file in the registry: locks, run records, their evidence, and trials."""
 
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -33,6 +33,19 @@ class Sealed(Stored):
     id: str = Field("", exclude=True)  # that start; set on reading and writing
     path: str = Field("", exclude=True)  # relative to registry/STUDY/SCALE/
 
+    @property
+    def name(self) -> str:
+        """Its file's name, without the folder and the suffix."""
+        return self.path.partition("/")[2].removesuffix(".json")
+
+
+class EarlierRuns(Frozen):
+    """Runs of an arm's program and config that had been made elsewhere when a plan was frozen."""
+
+    arm: str
+    where: str  # STUDY/SCALE, or "a trial"
+    same_seed: bool  # if so the arm has been seen; if not, they only informed its predictions
+
 
 class Lock(Sealed):
     """A frozen plan. The first has no reason; the others are amendments."""
@@ -41,9 +54,13 @@ class Lock(Sealed):
     frozen_at: AwareDatetime
     number: int
     previous: list[str]  # digests; more than one where an amendment joins two clones' locks
-    reason: str
+    reason: str = ""
     after: dict[str, RunKey]  # the records already seen, by id
-    supersedes: list[str]  # ids of runs that count no longer
+    unsealed: list[RunKey] = []  # the attempts already seen that had no record yet
+    earlier: list[EarlierRuns] = []
+    supersedes: list[str] = []  # ids of runs that count no longer
+    adopts: list[str] = []  # ids of replications that count in their place
+    lost: list[str] = []  # the paths of files that had gone from the registry
     data: dict[str, str]  # digests by "pools/NAME" and "streams/NAME"
     inputs: dict[str, str] = {}  # digests of the plan's `inputs`, by path
     accepts: dict[str, list[str]] = {}  # by path, versions of a file that are declared equivalent
@@ -95,6 +112,7 @@ class Record(Sealed):
     attempt: str = ""  # a name chosen at its start; its MLflow run carries it
     resumes: str | None = None  # the id of the stopped attempt that it continued
     replicates: str | None = None  # the id of the counted run
+    follows: list[str] = []  # the names of the latest records when it was sealed
     reads: list[str] = []  # a comparison's counted runs, by id
     results: dict[str, Value] = {}
     pairs: dict[str, dict[str, Value]] = {}  # by "FIRST:SECOND"
@@ -136,3 +154,11 @@ class Record(Sealed):
     @property
     def subject(self) -> str:
         return self.arm or "*"
+
+
+class Trial(Sealed):
+    """One run of `prespec try`. It holds no result, and needs no lock."""
+
+    key: RunKey  # its seed is None if the program takes none
+    started: AwareDatetime
+    fingerprint: str  # of its program and config

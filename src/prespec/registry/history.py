@@ -1,33 +1,46 @@
 """All the locks and records of one study at one scale, and which runs count."""
 
-from collections import defaultdict
+from bisect import insort
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 from prespec.errors import BadInput, PrespecError
-from prespec.plan.keys import RunKey
+from prespec.plan.keys import STUDY_KEY, RunKey
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry import store
 from prespec.registry.formats import Evidence, Lock, Record
+from prespec.registry.searches import search_result
 
-Role = Literal["counted", "replication", "superseded", "attempt"]
+Role = Literal["counted", "replication", "superseded", "attempt", "search"]
 
 
 class History:
-    """A snapshot. Load it again to see what has been written since."""
+    """A snapshot. `refreshed` gives one with what has been written since."""
 
     def __init__(self, folder: Path, locks: Iterable[Lock], records: Iterable[Record]) -> None:
         self.folder = folder
         earliest: dict[str, Lock] = {}  # two clones that froze one plan wrote one digest
+        self._paths: set[str] = set()
         for lock in sorted(locks, key=lambda lock: (lock.number, lock.frozen_at, lock.digest)):
             earliest.setdefault(lock.digest, lock)
+            self._paths.add(lock.path)
         self.locks = list(earliest.values())
         self.position = {digest: index for index, digest in enumerate(earliest)}
-        self.records = sorted(records, key=lambda record: (record.started, record.id))
+        self._superseded_ids = {id_ for lock in self.locks for id_ in lock.supersedes}
+        self._adopted_ids = {id_ for lock in self.locks for id_ in lock.adopts}
+        self._unchanged: dict[tuple[str, str, str, str], bool] = {}
+        self.records: list[Record] = []  # oldest first
+        self._first: dict[RunKey, Record] = {}
+        self._about_study: list[Record] = []
+        self._followed: set[str] = set()
+        self._latest: set[str] = set()
+        for record in sorted(records, key=_start):
+            self._add(record)
 
     @property
     def lock(self) -> Lock:
@@ -50,17 +63,33 @@ class History:
         followed = {digest for lock in self.locks for digest in lock.previous}
         return [lock for lock in self.locks if lock.digest not in followed]
 
+    @property
+    def latest(self) -> list[str]:
+        """The names of the records that no other follows."""
+        return sorted(self._latest)
+
+    def lock_of(self, record: Record) -> Lock:
+        return self.locks[self.position[record.lock]]
+
     def counted(self, arm: str, seed: int) -> Record | None:
         """The first attempt at this arm and seed to complete or diverge."""
-        own, whole_arm = (self._first.get(RunKey("arm", arm, each)) for each in (seed, None))
+        own, whole_arm = self._first.get(RunKey("arm", arm, seed)), self._whole_arms.get(arm)
         if own and whole_arm:
-            return min(own, whole_arm, key=lambda record: (record.started, record.id))
+            return min(own, whole_arm, key=self._precedence)
         return own or whole_arm
 
-    @property
+    def counted_run(self, key: RunKey) -> Record | None:
+        """The record that counts for any kind of run."""
+        if key.is_study:
+            return self.comparison()
+        if key.is_arm and key.seed is not None:
+            return self.counted(key.arm, key.seed)
+        return self._first.get(key)
+
+    @cached_property
     def unrun(self) -> list[tuple[str, int]]:
         """The planned arms and seeds that have no counted run."""
-        return [slot for slot in self.plan.runs if not self.counted(*slot)]
+        return [run for run in self.plan.runs if not self.counted(*run)]
 
     def runs(self, arm: str) -> list[Record]:
         """An arm's counted runs, in the order of its planned seeds."""
@@ -69,46 +98,84 @@ class History:
 
     def comparison(self, plan: Plan | None = None) -> Record | None:
         """The first `compare` run that read every planned run, all of which still count."""
-        planned = [self.counted(*slot) for slot in (plan or self.plan).runs]
-        if not all(planned):
+        compared = [record for record in self._about_study if record.kind == "measured"]
+        planned = [self.counted(*run) for run in (plan or self.plan).runs] if compared else []
+        if not (planned and all(planned)):
             return None
         wanted = {record.id for record in planned if record}
         counted = {record.id for record in self._first.values()}
-        fitting = (
-            record
-            for record in self._standing
-            if record.key.is_study and wanted <= set(record.reads) <= counted
-        )
-        return next(fitting, None)
+        return next((each for each in compared if wanted <= set(each.reads) <= counted), None)
 
     def about_study(self, plan: Plan | None = None) -> list[Record]:
         """The counted records of figures about the whole study and its pairs, oldest first."""
         comparison = self.comparison(plan)
-        return [
-            record
-            for record in self._standing
-            if record is comparison or (record.key.is_study and record.kind == "reported")
-        ]
+        return [r for r in self._about_study if r is comparison or r.kind == "reported"]
 
     def role(self, record: Record) -> Role:
         if not record.ended:
             return "attempt"
         if record.id in self._counted_ids:
             return "counted"
-        comparison = self.comparison() if record.key.is_study else None
-        outdated = record.key.is_study and not (comparison and comparison.reads == record.reads)
-        return "superseded" if outdated or self._is_superseded(record) else "replication"
+        if self.is_superseded(record):
+            return "superseded"
+        if record.key.is_study:
+            comparison = self.comparison()
+            return (
+                "replication" if comparison and comparison.reads == record.reads else "superseded"
+            )
+        is_first = record.key.purpose == "search" and self._first.get(record.key) is record
+        return "search" if is_first else "replication"
 
     def original(self, replication: Record) -> Record | None:
         """The counted run that a replication repeats."""
         if replication.key.is_study:
             return self.comparison()
-        return self._first.get(replication.key) or self._first.get(
-            replace(replication.key, seed=None)
-        )
+        whole_arm = self._first.get(replace(replication.key, seed=None))
+        return self._first.get(replication.key) or whole_arm
+
+    def tuned(self, arm: str) -> dict[str, Any] | None:
+        """The settings that won an arm's search: none if it has no search, None if no winner."""
+        if not (search := self.plan.search_of(arm)):
+            return {}
+        winner = search_result(self, search).winner
+        return winner.settings if winner else None
+
+    def config(self, key: RunKey) -> dict[str, Any]:
+        """The whole config that a run is to have."""
+        return self.plan.config_of(key, self.tuned(key.arm))
 
     def evidence(self, record: Record) -> Evidence:
         return store.read_evidence(self.folder, record)
+
+    def is_seen(self, record: Record) -> bool:
+        """Whether an attempt got far enough for its author to learn from it."""
+        return record.ended or bool(record.results or record.pairs or self.evidence(record).curves)
+
+    def is_superseded(self, record: Record) -> bool:
+        """Whether an amendment set it aside, or changed what it ran."""
+        return (
+            record.id in self._superseded_ids
+            or (record.replicates in self._superseded_ids and record.id not in self._adopted_ids)
+            or not self.is_as_planned(record)
+        )
+
+    def is_as_planned(self, record: Record) -> bool:
+        """Whether the lock in force plans its run as its own lock did."""
+        key = record.key
+        if record.lock not in self.position or not (key.is_study or key.arm in self.plan.arms):
+            return False
+        if record.lock == self.lock.digest or (key.is_study and record.kind == "reported"):
+            return True
+        memo = record.lock, key.purpose, key.arm, key.label if key.candidate else ""
+        if memo not in self._unchanged:
+            key = replace(key, seed=None) if key.is_arm else key
+            then = self.lock_of(record).plan.recipe(key)
+            self._unchanged[memo] = then is not None and then == self.plan.recipe(key)
+        return self._unchanged[memo]
+
+    def has_slow_clock(self, record: Record) -> bool:
+        """A run cannot start before its own lock, so its machine's time was wrong."""
+        return record.kind == "measured" and record.started < self.lock_of(record).frozen_at
 
     def before(self, lock: Lock) -> "History":
         """The history as it stood when `lock` amended it."""
@@ -116,48 +183,70 @@ class History:
         digests = {each.digest for each in locks}
         return History(self.folder, locks, (r for r in self.records if r.lock in digests))
 
+    def with_stand_ins(self, records: Iterable[Record]) -> "History":
+        """What would be if these records counted. Each takes the id of the run that it displaces."""
+        other = self._copy()
+        for record in records:
+            counted = self.original(record)
+            changes = {"id": counted.id, "reads": counted.reads} if counted else {}
+            stand_in = record.model_copy(update=changes)
+            if record.key.is_study:
+                other._about_study.insert(0, stand_in)
+            else:
+                other._first.pop(counted.key if counted else STUDY_KEY, None)
+                other._first[record.key] = stand_in
+        return other
+
     def refreshed(self) -> "History":
-        """With what has been written since. Only new files are read."""
-        return _load(self.folder, self)
+        """Reads only the files that are new, so that its cost hardly grows with the registry."""
+        paths = {*store.listing(self.folder, "runs"), *store.listing(self.folder, "locks")}
+        new = paths - self._paths
+        if not paths >= self._paths or any(path.startswith("locks/") for path in new):
+            return _load(self.folder)
+        return self.extended(store.read_sealed(Record, self.folder, path) for path in new)
 
-    def config(self, key: RunKey) -> dict[str, Any]:
-        """The whole config that a run is to have."""
-        return {} if key.is_study else self.plan.arms[key.arm].config
+    def extended(self, records: Iterable[Record]) -> "History":
+        added = list(records)
+        other = self._copy() if added else self
+        for record in added:
+            other._add(record)
+        return other
 
-    def _is_superseded(self, record: Record) -> bool:
-        if record.id in self._superseded_ids or record.replicates in self._superseded_ids:
-            return True
-        return not record.key.is_study and (record.lock, record.arm) not in self._unchanged
+    def _copy(self) -> "History":
+        other = History(self.folder, self.locks, ())
+        for name in vars(other):
+            if not isinstance(value := getattr(self, name), Path):
+                setattr(other, name, value.copy())
+        return other
+
+    def _add(self, record: Record) -> None:
+        if self.records and _start(record) < _start(self.records[-1]):
+            insort(self.records, record, key=_start)
+        else:
+            self.records.append(record)
+        self._paths.add(record.path)
+        self._followed.update(record.follows)
+        self._latest.difference_update(record.follows)
+        if record.name not in self._followed:
+            self._latest.add(record.name)
+        is_repeat = record.replicates and record.id not in self._adopted_ids
+        if not record.ended or is_repeat or self.is_superseded(record):
+            return
+        if record.key.is_study:
+            insort(self._about_study, record, key=self._precedence)
+        elif (rival := self._first.setdefault(record.key, record)) is not record:
+            self._first[record.key] = min(rival, record, key=self._precedence)
+
+    def _precedence(self, record: Record) -> tuple[bool, datetime, str]:
+        """Of two clones' runs the earlier start counts, unless its clock is known to be wrong."""
+        return self.has_slow_clock(record), *_start(record)
 
     @cached_property
-    def _superseded_ids(self) -> set[str]:
-        return {id_ for lock in self.locks for id_ in lock.supersedes}
-
-    @cached_property
-    def _unchanged(self) -> set[tuple[str, str]]:
-        """(lock digest, arm) wherever that lock plans the arm as the one in force does."""
-        return {
-            (lock.digest, arm)
-            for lock in self.locks
-            for arm in lock.plan.arms.keys() & self.plan.arms.keys()
-            if lock.plan.recipe(arm) == self.plan.recipe(arm)
-        }
-
-    @cached_property
-    def _standing(self) -> list[Record]:
-        return [
-            record
-            for record in self.records
-            if record.ended and not record.replicates and not self._is_superseded(record)
-        ]
-
-    @cached_property
-    def _first(self) -> dict[RunKey, Record]:
-        slots = defaultdict(list)
-        for record in self._standing:
-            if not record.key.is_study:
-                slots[record.key].append(record)
-        return {slot: records[0] for slot, records in slots.items()}
+    def _whole_arms(self) -> dict[str, Record]:
+        """Reported figures that stand for all of an arm's seeds."""
+        arms = self.plan.arms if self.locks else ()
+        found = {arm: self._first.get(RunKey("arm", arm)) for arm in arms}
+        return {arm: record for arm, record in found.items() if record}
 
     @cached_property
     def _counted_ids(self) -> set[str]:
@@ -165,43 +254,52 @@ class History:
         return {record.id for record in (*runs, *self.about_study())}
 
 
+def _start(record: Record) -> tuple[datetime, str]:
+    return record.started, record.id
+
+
 def load_history(workspace: Workspace, study: str, scale: str) -> History:
     """Read a scale's files. An edited one, or a run without its lock, is an error."""
     return _load(workspace.registry / study / scale)
 
 
-def _load(folder: Path, earlier: History | None = None) -> History:
+def _load(folder: Path) -> History:
     study, scale = folder.parts[-2:]
-    known = {record.path: record for record in earlier.records} if earlier else {}
     # Records first: a lock is always older than the records that cite it.
-    records = [
-        known.get(path) or store.read_sealed(Record, folder, path)
-        for path in store.listing(folder, "runs")
-    ]
+    records = [store.read_sealed(Record, folder, path) for path in store.listing(folder, "runs")]
     locks = [store.read_sealed(Lock, folder, path) for path in store.listing(folder, "locks")]
     history = History(folder, locks, records)
-    if moved := next(
-        (k.plan for k in locks if (k.plan.study, k.plan.scale) != (study, scale)), None
-    ):
-        raise PrespecError(
-            f"registry/{study}/{scale} was frozen as registry/{moved.study}/{moved.scale}. Move it "
-            "back; to start a study under a new name, copy study.yaml alone"
-        )
+    for plan in (lock.plan for lock in locks):
+        if (plan.study, plan.scale) != (study, scale):
+            raise PrespecError(
+                f"registry/{study}/{scale} was frozen as registry/{plan.study}/{plan.scale}. Move "
+                "it back; to start a study under a new name, copy study.yaml alone"
+            )
     if orphan := next((r for r in records if r.lock not in history.position), None):
         raise PrespecError(f"{store.shown(folder, orphan.path)} cites no lock in the registry")
     return history
 
 
-def add_record(history: History, record: Record, evidence: Evidence) -> Record:
-    return seal(Workspace(history.folder.parents[2]), history.plan, record, evidence)
+def add_record(history: History, record: Record, evidence: Evidence | None = None) -> Record:
+    return add_records(history, [(record, evidence)])[0]
+
+
+def add_records(history: History, drafts: Iterable[tuple[Record, Evidence | None]]) -> list[Record]:
+    """Write records, each citing those before it. One whose run counts is a replication."""
+    written = []
+    with store.exclusive(history.folder):
+        history = history.refreshed()._copy()
+        for record, evidence in drafts:
+            if record.lock not in history.position:
+                raise PrespecError(f"the lock that {record.label} ran under has left the registry")
+            is_figure = record.key.is_study and record.kind == "reported"
+            original = None if is_figure else history.original(record)
+            cites = {"follows": history.latest, "replicates": original and original.id}
+            sealed = store.write_record(history.folder, record.model_copy(update=cites), evidence)
+            history._add(sealed)
+            written.append(sealed)
+    return written
 
 
 def seal(workspace: Workspace, plan: Plan, record: Record, evidence: Evidence) -> Record:
-    """Write an attempt's record. If its run already counts, it is a replication and cites it."""
-    with store.exclusive(workspace.registry / plan.study / plan.scale):
-        history = load_history(workspace, plan.study, plan.scale)
-        if record.lock not in history.position:
-            raise PrespecError(f"the lock that {record.label} ran under has left the registry")
-        if original := history.original(record):
-            record = record.model_copy(update={"replicates": original.id})
-        return store.write_record(history.folder, record, evidence)
+    return add_record(load_history(workspace, plan.study, plan.scale), record, evidence)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,17 +12,28 @@ from filelock import FileLock
 
 from prespec.errors import PrespecError
 from prespec.layout import MUTEXES, write_atomically
-from prespec.registry.formats import Evidence, Lock, Record, Sealed
+from prespec.plan.keys import STUDY_KEY, RunKey
+from prespec.registry.formats import Evidence, Lock, Record, Sealed, Trial
 from prespec.registry.upgrading import parse
 
 ID_LENGTH = 16
+NAME = re.compile(r"(.*?)(?:-s(\d+))?(?:-[0-9a-f]{16})?$")
 S = TypeVar("S", bound=Sealed)
 
 
 def listing(folder: Path, kind: str) -> list[str]:
-    """The paths of a scale's `locks` or `runs`, relative to its folder."""
+    """The paths of a scale's `locks`, `runs` or `trials`, relative to its folder."""
     names = os.listdir(folder / kind) if (folder / kind).is_dir() else []  # noqa: PTH208
     return sorted(f"{kind}/{name}" for name in names if name.endswith(".json"))
+
+
+def key_of(name: str) -> RunKey:
+    """The run that a record's name, such as `cold-s0-ID`, tells of."""
+    stem, seed = NAME.match(name).groups()  # type: ignore[union-attr]
+    if stem == "study":
+        return STUDY_KEY
+    arm, _, candidate = stem.partition(".search.")
+    return RunKey("search" if candidate else "arm", arm, int(seed) if seed else None, candidate)
 
 
 def read_sealed(model: type[S], folder: Path, path: str) -> S:
@@ -54,8 +66,11 @@ def write_record(folder: Path, record: Record, evidence: Evidence | None = None)
         content = evidence.model_dump_json().encode() + b"\n"
         write_atomically(folder / _evidence_path(_sha256(content)), content, durable=True)
         record = record.model_copy(update={"evidence": _sha256(content)})
-    stem = record.label.replace(" seed ", "-s").replace(" ", ".")
-    return _write_sealed(folder, f"runs/{stem}", record)
+    return _write_sealed(folder, f"runs/{_stem(record.key)}", record)
+
+
+def write_trial(folder: Path, trial: Trial) -> Trial:
+    return _write_sealed(folder, f"trials/{trial.key.arm}", trial)
 
 
 @contextmanager
@@ -69,6 +84,11 @@ def exclusive(folder: Path) -> Iterator[None]:
 
 def shown(folder: Path, path: str) -> str:
     return "/".join([*folder.parts[-3:], path])
+
+
+def _stem(key: RunKey) -> str:
+    name = f"{key.arm}.search.{key.candidate}" if key.candidate else key.arm or "study"
+    return name if key.seed is None else f"{name}-s{key.seed}"
 
 
 def _write_sealed(folder: Path, stem: str, sealed: S) -> S:

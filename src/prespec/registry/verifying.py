@@ -6,11 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from prespec.errors import PrespecError
-from prespec.registry import store
-from prespec.registry.formats import Lock, Record
+from prespec.plan.schema import Plan
+from prespec.plan.workspace import Workspace
+from prespec.registry import losses, store
+from prespec.registry.formats import Lock, Record, Trial
 from prespec.registry.freezing import lock_digest
 from prespec.registry.history import History
 from prespec.registry.items import item_faults
+
+
+def known_scales(workspace: Workspace) -> list[tuple[str, str]]:
+    """Those that are frozen, and those that git says were, unless their whole study has gone."""
+    frozen = workspace.frozen()
+    studies = {*workspace.studies(), *(study for study, _ in frozen)}
+    once = (
+        (s, scale) for s in studies for scale in losses.committed_scales(workspace.registry / s)
+    )
+    return sorted({*frozen, *once})
 
 
 def faults(folder: Path) -> list[str]:
@@ -27,7 +39,14 @@ def faults(folder: Path) -> list[str]:
     locks = [attempt(store.read_sealed, Lock, folder, p) for p in store.listing(folder, "locks")]
     runs = [attempt(store.read_sealed, Record, folder, p) for p in store.listing(folder, "runs")]
     history = History(folder, filter(None, locks), filter(None, runs))
-    ids = {record.id for record in history.records}
+    admitted = (path.removesuffix(".json") for lock in history.locks for path in lock.lost)
+    ids = {record.id for record in history.records} | {
+        path[-store.ID_LENGTH :] for path in admitted
+    }
+    for path in store.listing(folder, "trials"):
+        attempt(store.read_sealed, Trial, folder, path)
+    if gone := losses.unadmitted(history):
+        found.append(losses.advice(history, gone))
     for lock in filter(None, locks):
         found += (f"{store.shown(folder, lock.path)} {f}" for f in _of_lock(history, lock, ids))
     for record in history.records:
@@ -46,10 +65,12 @@ def _of_lock(history: History, lock: Lock, ids: set[str]) -> Iterator[str]:
         yield "was edited: its content does not give its digest"
     if (lock.plan.study, lock.plan.scale) != history.folder.parts[-2:]:
         yield f"belongs to {lock.plan.study} at scale {lock.plan.scale}"
+    if lock.order != list(lock.plan.arms):
+        yield "was edited: its arms are not in their frozen order"
     for digest in lock.previous:
         if digest not in history.position:
             yield f"amends lock {digest[:12]}, which is missing"
-    for id_ in sorted({*lock.after, *lock.supersedes} - ids):
+    for id_ in sorted({*lock.after, *lock.supersedes, *lock.adopts} - ids):
         yield f"cites run {id_}, which is missing"
 
 
@@ -60,19 +81,24 @@ def _of_record(history: History, record: Record, ids: set[str]) -> Iterator[str]
     if record.lock not in history.position:
         yield "cites no lock in the registry"
         return
-    plan = history.locks[history.position[record.lock]].plan
-    if record.key.is_study:
+    plan, key = history.lock_of(record).plan, record.key
+    if key.is_study:
         return
-    if record.arm not in plan.arms:
-        yield f"is a run of {record.arm}, which its lock does not plan"
-        return
-    arm = plan.arms[record.arm]
-    if record.seed is not None and record.seed not in arm.seeds:
-        yield f"has seed {record.seed}, which its lock does not plan"
-    if record.kind == "measured" and record.config != arm.config:
+    if key.arm not in plan.arms:
+        yield f"is a run of {key.arm}, which its lock does not plan"
+    elif not plan.has(key):
+        yield f"has seed {key.seed}, which its lock does not plan"
+    elif record.kind == "measured":
+        yield from _of_measured(plan, record)
+
+
+def _of_measured(plan: Plan, record: Record) -> Iterator[str]:
+    search = plan.search_of(record.arm)
+    choices = search.candidates.values() if search else [{}]
+    if all(record.config != plan.config_of(record.key, tuned) for tuned in choices):
         yield "ran with a config other than its lock's"
-    if record.kind == "measured" and record.status == "complete":
-        lacking = [name for name in arm.results if name not in record.results]
-        lacking += [name for name in plan.files if name not in record.files]
-        if lacking:
-            yield f"is marked complete but lacks {', '.join(lacking)}"
+    required = plan.required(record.key)
+    lacking = [name for name in required.results if name not in record.results]
+    lacking += [name for name in required.files if name not in record.files]
+    if lacking and record.status == "complete":
+        yield f"is marked complete but lacks {', '.join(lacking)}"

@@ -1,7 +1,7 @@
 """Which runs a command asks for, and which of them are already done here."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,10 @@ from prespec.plan.keys import STUDY_KEY, RunKey
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record
-from prespec.registry.freezing import freeze
-from prespec.registry.history import History
+from prespec.registry.history import History, load_history
 from prespec.running.code.closure import Closure, command_closure, entry_closure
 from prespec.running.data import build_data
-
-Slot = tuple[str, int]
+from prespec.running.freezing import freeze
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +29,7 @@ class Run:
     checkout: tuple[Path, ...] = ()  # import from these folders, which hold an earlier commit
     commit: str | None = None  # that commit
     drawn_seed: int | None = None  # what the program is given for its seed, under a beacon
+    tuned: Mapping[str, Any] | None = None  # the settings that won its arm's search
 
     @property
     def arm(self) -> str:
@@ -69,7 +68,7 @@ class Run:
 
     @property
     def config(self) -> dict[str, Any]:
-        return {} if self.key.is_study else self.plan.arms[self.arm].config
+        return self.plan.config_of(self.key, self.tuned)
 
     @property
     def import_roots(self) -> tuple[Path, ...]:
@@ -82,16 +81,23 @@ class Run:
 
     def awaits(self, other: "Run") -> bool:
         """Whether it must not start before `other` is sealed."""
-        return self.key.is_study and other is not self and other.plan is self.plan
+        if other.plan is not self.plan or other.key == self.key:
+            return False
+        if self.key.is_arm and other.key.purpose == "search":
+            return self.arm in self.plan.searches[other.arm].arms
+        return self.key.is_study
 
     def ready(self, history: History) -> "Run | None":
         """The run to start, or None if a run that it needs does not count yet."""
-        return None if self.key.is_study and history.unrun else self
+        if self.key.is_study:
+            return None if history.unrun else self
+        if not (self.key.is_arm and self.plan.searches):
+            return self
+        tuned = history.tuned(self.arm)
+        return None if tuned is None else replace(self, tuned=tuned)
 
     def counted(self, history: History) -> Record | None:
-        if self.seed is None:
-            return history.comparison()
-        return history.counted(self.arm, self.seed)
+        return history.counted_run(self.key)
 
 
 def pipeline_plans(workspace: Workspace) -> list[Plan]:
@@ -101,7 +107,7 @@ def pipeline_plans(workspace: Workspace) -> list[Plan]:
     return [plan for plan in plans if plan.is_runnable]
 
 
-def select(plan: Plan, arm: str | None = None, seed: int | None = None) -> list[Slot]:
+def select(plan: Plan, arm: str | None = None, seed: int | None = None) -> list[tuple[str, int]]:
     if not plan.is_runnable:
         raise BadInput(
             f"nothing runs in {plan.study} at scale {plan.scale}: "
@@ -109,9 +115,9 @@ def select(plan: Plan, arm: str | None = None, seed: int | None = None) -> list[
         )
     if arm is not None and arm not in plan.arms:
         raise BadInput(f"{plan.study}: {unknown('arm', arm, plan.arms)}")
-    of_arm = [slot for slot in plan.runs if arm in (None, slot[0])]
-    if slots := [slot for slot in of_arm if seed in (None, slot[1])]:
-        return slots
+    of_arm = [run for run in plan.runs if arm in (None, run[0])]
+    if runs := [run for run in of_arm if seed in (None, run[1])]:
+        return runs
     seeds = dict.fromkeys(str(each) for _, each in of_arm)
     raise BadInput(f"{plan.study}: seed {seed} is not planned. Valid: {', '.join(seeds)}.")
 
@@ -141,23 +147,32 @@ def study_of(workspace: Workspace, arm: str, scale: str | None) -> str:
 def prepare(
     workspace: Workspace,
     plan: Plan,
-    slots: Iterable[Slot],
+    wanted: Sequence[tuple[str, int]],
     say: Callable[[str], None],
     again: bool = False,
 ) -> list[Run]:
-    """Build the data and see that the plan is frozen. The comparison, if any, comes last."""
+    """Build the data and see that the plan is frozen.
+
+    The runs of the arms' searches that do not count yet come first, and the comparison last.
+    """
     for entry in filter(None, (plan.entry, plan.compare)):
         entry_closure(entry, {}, [workspace.root])  # a misspelt module must not be frozen
     command_closure(plan.command or [], [workspace.root])
-    lock, is_new = freeze(workspace, plan, lambda: build_data(workspace, plan))
+    lock, is_new = freeze(workspace, plan, say)
     if is_new:
         say(f"{plan.study} was not frozen at scale {plan.scale}. Froze it as {lock.digest[:12]}.")
     data = build_data(workspace, plan)
     for key in (key for key in data if data[key] != lock.data.get(key)):
         say(f"{plan.study}: {key} is not the data that was frozen. The cards will flag its runs.")
-    digests = {arm: {key: data[key] for key in plan.data_keys(arm)} for arm in plan.arms}
-    runs = [
-        Run(workspace, plan, lock.digest, RunKey("arm", arm, seed), digests[arm], again)
-        for arm, seed in slots
-    ]
-    return runs + [Run(workspace, plan, lock.digest, STUDY_KEY, {})] * bool(plan.compare)
+
+    def run(key: RunKey) -> Run:
+        digests = {name: data[name] for name in plan.data_keys(key.arm)} if key.arm else {}
+        return Run(workspace, plan, lock.digest, key, digests, again and key.is_arm)
+
+    runs = [run(RunKey("arm", arm, seed)) for arm, seed in wanted]
+    if plan.searches:
+        history = load_history(workspace, plan.study, plan.scale)
+        needed = {key: None for arm in dict(wanted) for key in plan.search_runs(arm)}
+        searching = [run(key) for key in needed if not history.counted_run(key)]
+        runs = searching + [each.ready(history) or each for each in runs]
+    return [*runs, run(STUDY_KEY)] if plan.compare else runs

@@ -1,11 +1,13 @@
-"""Outcomes of gates, predictions and forecasts, and the Brier scores."""
+"""A study's verdict: each statement decided under the lock that it stood in, and its scores."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, fields, replace
 from statistics import fmean
+from typing import Any
 
 from prespec.registry.formats import Lock
 from prespec.registry.history import History
-from prespec.verdict.evaluate import Evaluation
+from prespec.verdict.hindsight import CREDIT, Earlier, brier, earlier_outcomes, most_wrong
 from prespec.verdict.outcomes import (
     CheckedGate,
     DecidedForecast,
@@ -14,37 +16,55 @@ from prespec.verdict.outcomes import (
     decide_forecast,
     decide_prediction,
 )
-from prespec.verdict.standing import Standing, standings
+from prespec.verdict.standing import Standing, ranking_standing, standings
+from prespec.wording import counted
 
-CREDIT = {"true": 1.0, "partial": 0.5, "false": 0.0}
+
+@dataclass(frozen=True, kw_only=True)
+class _Stated:
+    standing: Standing
+
+    @property
+    def lock(self) -> Lock:
+        """The one under which it is scored."""
+        return self.standing.lock
+
+    @property
+    def post_hoc(self) -> bool:
+        return self.standing.post_hoc
+
+    @property
+    def post_hoc_reason(self) -> str:
+        return self.standing.post_hoc_reason
+
+    @property
+    def informed_by(self) -> list[str]:
+        return self.standing.informed_by
 
 
-@dataclass(frozen=True)
-class ScoredPrediction(DecidedPrediction):
-    lock: Lock  # the one under which it is scored
-    post_hoc: bool
+@dataclass(frozen=True, kw_only=True)
+class ScoredPrediction(DecidedPrediction, _Stated):
+    earlier: tuple[Earlier, ...] = ()  # other outcomes that seen results gave it
 
     @property
     def brier(self) -> float | None:
-        return self._error(CREDIT[self.outcome]) if self.outcome in CREDIT else None
+        return brier(self.prediction.p, CREDIT[self.outcome]) if self.outcome in CREDIT else None
 
     @property
     def strict_brier(self) -> float | None:
         """Without half credit."""
-        return self._error(0.0) if self.outcome == "partial" else self.brier
+        return brier(self.prediction.p, 0) if self.outcome == "partial" else self.brier
 
     @property
     def worst_brier(self) -> float:
-        return max(self._error(0.0), self._error(1.0)) if self.brier is None else self.brier
+        """Its worst term over all its outcomes; with no outcome, as wrong as it could be."""
+        own = most_wrong(self.prediction.p) if self.brier is None else self.brier
+        return max([own, *(each.brier for each in self.earlier)])
 
-    def _error(self, credit: float) -> float:
-        return round((self.prediction.p - credit) ** 2, 12)
 
-
-@dataclass(frozen=True)
-class ScoredForecast(DecidedForecast):
-    lock: Lock
-    post_hoc: bool
+@dataclass(frozen=True, kw_only=True)
+class ScoredForecast(DecidedForecast, _Stated):
+    pass
 
 
 @dataclass(frozen=True)
@@ -52,10 +72,11 @@ class Verdict:
     gates: dict[str, CheckedGate]
     predictions: dict[str, ScoredPrediction]
     forecasts: dict[str, ScoredForecast]
+    ranking: Standing | None = None
 
     @property
     def scored(self) -> list[ScoredPrediction]:
-        """The predictions that the Brier scores cover: all but the post hoc ones."""
+        """The predictions that the mean covers: all but the post hoc ones."""
         return [each for each in self.predictions.values() if not each.post_hoc]
 
     @property
@@ -75,27 +96,30 @@ class Verdict:
         return _mean([each.strict_brier for each in self.scored])
 
     @property
+    def at_stake(self) -> list[ScoredPrediction]:
+        """Those that the worst case covers. One that had an outcome in time never leaves it."""
+        return [each for each in self.predictions.values() if each.earlier or not each.post_hoc]
+
+    @property
     def worst_case_brier(self) -> float | None:
-        """Each unresolved or void prediction counts as wrong as it could be."""
-        return _mean([each.worst_brier for each in self.scored])
+        return _mean([each.worst_brier for each in self.at_stake])
 
 
 def score(history: History) -> Verdict:
     gates = {name: check_gate(history, history.plan, name) for name in history.plan.gates}
+    earlier = earlier_outcomes(history)
+    # A merge can withdraw a prediction that one clone had seen decided.
     stated = standings(history)
-    return Verdict(
-        gates,
-        predictions={
-            name: _score_prediction(history, name, standing)
-            for name, standing in stated.items()
-            if name in standing.lock.plan.predictions
-        },
-        forecasts={
-            name: _score_forecast(history, name, standing)
-            for name, standing in stated.items()
-            if name in standing.lock.plan.forecasts
-        },
-    )
+    stated |= {name: each[0].standing for name, each in earlier.items() if name not in stated}
+    predictions, forecasts = {}, {}
+    for name, standing in stated.items():
+        plan = standing.lock.plan
+        if name in plan.predictions:
+            predictions[name] = _scored(history, name, standing, earlier.get(name, []))
+        else:
+            decided = decide_forecast(history, plan, name)
+            forecasts[name] = ScoredForecast(**_fields(decided), standing=standing)
+    return Verdict(gates, predictions, forecasts, ranking_standing(history))
 
 
 def superseded_verdicts(history: History) -> dict[str, Verdict]:
@@ -103,22 +127,33 @@ def superseded_verdicts(history: History) -> dict[str, Verdict]:
     return {lock.digest: score(history.before(lock)) for lock in history.locks if lock.supersedes}
 
 
-def _score_prediction(history: History, name: str, standing: Standing) -> ScoredPrediction:
+def brier_sentence(verdict: Verdict) -> str:
+    """The worst case leads whenever it differs from the mean."""
+    if verdict.worst_case_brier is None:
+        return "No probability was stated in advance, so there is no Brier score."
+    resolved = f"{verdict.resolved} of {verdict.total} resolved"
+    tally = Counter(each.outcome for each in verdict.scored)
+    strict = f"; {verdict.strict_brier:.3f} without half credit" if tally["partial"] else ""
+    if verdict.resolved < verdict.total or verdict.worst_case_brier != verdict.mean_brier:
+        mean = f"; their mean is {verdict.mean_brier:.3f}{strict}" if verdict.resolved else ""
+        return f"Worst-case Brier score {verdict.worst_case_brier:.3f} ({resolved}{mean})."
+    partly = f", and {tally['partial']} in part" if tally["partial"] else ""
+    held = f"{tally['true']} of {counted(verdict.total, 'prediction')} held{partly}"
+    return f"{held}. Mean Brier score {verdict.mean_brier:.3f} ({resolved}{strict})."
+
+
+def _scored(
+    history: History, name: str, standing: Standing, earlier: list[Earlier]
+) -> ScoredPrediction:
     decided = decide_prediction(history, standing.lock.plan, name)
-    post_hoc = _is_post_hoc(standing, decided.clauses)
-    return ScoredPrediction(**vars(decided), lock=standing.lock, post_hoc=post_hoc)
+    now = ScoredPrediction(**_fields(decided), standing=standing)
+    if not standing.post_hoc:
+        earlier = [e for e in earlier if e.outcome != now.outcome or e.brier > now.worst_brier]
+    return replace(now, earlier=tuple(earlier))
 
 
-def _score_forecast(history: History, name: str, standing: Standing) -> ScoredForecast:
-    decided = decide_forecast(history, standing.lock.plan, name)
-    post_hoc = _is_post_hoc(standing, (decided.evaluation,))
-    return ScoredForecast(**vars(decided), lock=standing.lock, post_hoc=post_hoc)
-
-
-def _is_post_hoc(standing: Standing, clauses: tuple[Evaluation, ...]) -> bool:
-    """An imported run that began before the lock makes every claim on it post hoc."""
-    runs = [run for clause in clauses for run in clause.runs]
-    return standing.post_hoc or not all(run.preregistered for run in runs)
+def _fields(decided: DecidedPrediction | DecidedForecast) -> dict[str, Any]:
+    return {field.name: getattr(decided, field.name) for field in fields(decided)}
 
 
 def _mean(values: list[float | None]) -> float | None:

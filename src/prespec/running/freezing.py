@@ -1,0 +1,43 @@
+"""Freezing and amending as the commands do it: with the workspace's data, inputs and attempts."""
+
+from collections.abc import Callable, Sequence
+
+from prespec.plan.schema import Plan
+from prespec.plan.workspace import Workspace
+from prespec.registry import amending, freezing
+from prespec.registry.formats import Lock
+from prespec.running.code.closure import check_entry
+from prespec.running.data import build_data
+
+Say = Callable[[str], None]
+
+
+def check_entries(workspace: Workspace, plan: Plan) -> None:
+    """A plan may be frozen before its module is written, but not with a misspelt function."""
+    for entry in filter(None, (plan.entry, plan.compare)):
+        check_entry(entry, [workspace.root])
+
+
+def freeze(workspace: Workspace, plan: Plan, say: Say) -> tuple[Lock, bool]:
+    """The lock for `plan`, and whether this call wrote it."""
+    check_entries(workspace, plan)
+    return freezing.freeze(workspace, plan, present(workspace, plan))
+
+
+def amend(
+    workspace: Workspace,
+    plan: Plan,
+    reason: str,
+    say: Say,
+    supersede: Sequence[str] = (),
+    accept: Sequence[str] = (),
+    new_data: bool = False,
+) -> Lock:
+    check_entries(workspace, plan)
+    return amending.amend(
+        workspace, plan, reason, present(workspace, plan), supersede=supersede, new_data=new_data
+    )
+
+
+def present(workspace: Workspace, plan: Plan) -> freezing.Present:
+    return freezing.Present(data=lambda: build_data(workspace, plan))
