@@ -179,8 +179,8 @@ def test_the_first_attempt_to_end_counts_and_later_ones_cite_it(registry):
 
 def test_two_clones_merge_and_the_earlier_start_counts(tmp_path):
     ours, theirs = WarmupRegistry(tmp_path / "ours"), WarmupRegistry(tmp_path / "theirs")
+    early = theirs.run("cold", 0, 9.0)
     ours.run_all()
-    early = theirs.run("cold", 0, 9.0, earlier=99)
     shutil.copytree(theirs.folder, ours.folder, dirs_exist_ok=True)
     assert (len(ours.history.locks), ours.history.counted("cold", 0)) == (1, early)
     assert [each.outcome for each in replications(ours.history)] == ["within noise"]

@@ -16,6 +16,7 @@ COMMANDS = {
     "check": ("checking", "check", "Validate a study, and show its arms and planned runs."),
     "freeze": ("planning", "freeze", "Write a study's lock."),
     "amend": ("planning", "amend", "Lock a changed plan, with a reason."),
+    "stamp": ("stamping", "stamp", "Have a timestamp authority sign a study's locks."),
     "run": ("running", "run", "Run what is not done yet."),
     "import": ("importing", "import_", "Record results from a table or from MLflow runs."),
     "status": ("status", "status", "Show what is done and what is missing."),

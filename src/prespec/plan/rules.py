@@ -1,11 +1,12 @@
 """What a resolved plan must satisfy before it can be frozen."""
 
 import keyword
-import re
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 from prespec.errors import BadInput, unknown
+from prespec.masking import ADVICE, find_secret
 from prespec.plan import command
 from prespec.plan.claims import RESERVED, Shape, checks_each_arm, parse_claim, spelt
 from prespec.plan.configs import covering, differences, flatten
@@ -13,11 +14,6 @@ from prespec.plan.schema import MAX_RUNS, Plan
 from prespec.plan.source import Keys, Misplaced
 
 CARD_NAMES = ("prereg", "result", "readme")  # an arm's card is ARM.md, beside these
-SECRET_KEY = re.compile(
-    r"(^|[._-])(password|secret|(api|access|secret)[_-]?key|(access|api|auth|hf|hub)[_-]?token)$",
-    re.IGNORECASE,
-)
-URL_PASSWORD = re.compile(r"://[^/\s:@]+:[^/\s@]+@")
 
 
 def check_plan(plan: Plan) -> None:
@@ -29,7 +25,7 @@ def check_plan(plan: Plan) -> None:
     _check_names(plan)
     _check_factor(plan)
     _check_command(plan)
-    _check_publishable(plan)
+    _check_pools(plan)
     _check_references(plan)
     _check_claims(plan)
 
@@ -91,17 +87,16 @@ def _check_command(plan: Plan) -> None:
             raise Misplaced(*found)
 
 
-def _check_publishable(plan: Plan) -> None:
+def check_no_secret(plan: Plan, root: Path) -> None:
     """A lock is committed and can never be edited, so a secret must not enter it."""
-    advice = "Locks and cards are published; have the code read it from the environment"
-    for name, arm in plan.arms.items():
-        for key, value in flatten(arm.config).items():
-            named = isinstance(value, str) and value and SECRET_KEY.search(key)
-            if named or URL_PASSWORD.search(str(value)):
-                place = ("arms", name) if key in changes(plan, name) else ("config",)
-                raise Misplaced((*place, *key.split(".")), f"this looks like a secret. {advice}")
-    if URL_PASSWORD.search(" ".join(plan.command or [])):
-        raise Misplaced(("command",), f"a URL here holds a password. {advice}")
+    if found := find_secret(plan.model_dump(mode="json"), root):
+        keys, why = found
+        if keys[0] == "arms" and keys[2:3] == ("config",):
+            keys = (*keys[:2], *keys[3:])  # as the study file writes an arm's settings
+        raise Misplaced(keys, f"this looks like a secret: {why}. {ADVICE}")
+
+
+def _check_pools(plan: Plan) -> None:
     for name, recipe in plan.pools.items():
         if str(recipe.get("corpus")).startswith(("/", "~")):
             raise Misplaced(

@@ -8,9 +8,11 @@ from typing import Any, Self
 from pydantic import ConfigDict, PositiveInt
 
 from prespec.errors import BadInput, unknown
+from prespec.layout import PARAMS, REGISTRY
 from prespec.plan.addresses import Address
-from prespec.plan.schema import Frozen, Name, check_name
-from prespec.plan.source import Source, read_source
+from prespec.plan.rules import check_no_secret
+from prespec.plan.schema import Frozen, Name, Plan, check_name
+from prespec.plan.source import Misplaced, Source, read_source
 from prespec.plan.study import DEFAULT_SCALE, Study, resolve, scales_of
 
 
@@ -44,13 +46,13 @@ class Workspace:
 
     @property
     def registry(self) -> Path:
-        return self.root / "registry"
+        return self.root / REGISTRY
 
     @cached_property
     def params(self) -> Params:
-        if not (self.root / "params.yaml").exists():
+        if not (self.root / PARAMS).exists():
             return Params()
-        source = read_source(self.root / "params.yaml", "params.yaml")
+        source = read_source(self.root / PARAMS, PARAMS)
         return source.validate(Params, source.data)
 
     def studies(self) -> list[str]:
@@ -83,7 +85,17 @@ class Workspace:
 
     def study(self, name: str, scale: str | None = None) -> Study:
         """A study as its file stands today."""
-        return resolve(self._source(name), name, self.scale(name, scale), self.params.pools or {})
+        study = resolve(self._source(name), name, self.scale(name, scale), self.params.pools or {})
+        if not (self.registry / name / study.plan.scale / "locks").exists():
+            self.refuse_secrets(study.plan)  # a frozen study stays readable, whatever it holds
+        return study
+
+    def refuse_secrets(self, plan: Plan) -> None:
+        try:
+            check_no_secret(plan, self.root)
+        except Misplaced as error:
+            overlay = ("scales", plan.scale)
+            raise self._source(plan.study).error(error.keys, str(error), overlay) from None
 
     def _source(self, study: str) -> Source:
         if study not in self._sources:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from prespec.errors import BadInput, unknown
+from prespec.masking import find_secret
 from prespec.plan.keys import RunKey
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
@@ -11,9 +12,9 @@ from prespec.registry.formats import Lock, Record
 from prespec.registry.freezing import (
     NOTHING_ELSE,
     Present,
-    changed_pools,
     input_changes,
     plan_changes,
+    refuse_other_pools,
     refuse_removals,
     write_lock,
 )
@@ -37,6 +38,8 @@ def amend(
     """Supersedes the runs whose plan or data has changed, and those that `supersede` names."""
     if not reason.strip():
         raise BadInput("an amendment needs a reason; the cards show it")
+    if secret := find_secret(reason, workspace.root):
+        raise BadInput(f"--reason: this looks like a secret: {secret[1]}. The cards show a reason")
     with store.exclusive(workspace.registry / plan.study / plan.scale):
         history = load_history(workspace, plan.study, plan.scale)
         lost = losses.unadmitted(history)
@@ -65,12 +68,7 @@ def _data(history: History, plan: Plan, present: Present, new_data: bool) -> dic
     old = history.plan
     if new_data:
         return dict(present.data())
-    if changed := changed_pools(old, plan):
-        raise BadInput(
-            f"the recipe of {changed[0]}'s pool has changed, but scale {old.scale} of {old.study} "
-            "is frozen with the old one. Put the recipe back and add a scale that names a new "
-            "pool, or add --new-data, which supersedes the runs that read the old one"
-        )
+    refuse_other_pools(old, plan)
     keys = [RunKey("arm", arm) for arm in old.arms]
     same = [key.arm for key in keys if old.recipe(key) == plan.recipe(key)]
     kept = {key for arm in same for key in plan.data_keys(arm)}

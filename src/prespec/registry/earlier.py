@@ -40,8 +40,8 @@ def earlier_runs(workspace: Workspace, plan: Plan, unsealed: Unsealed) -> list[E
     if plan.source:
         return []
     arms = defaultdict(list)
-    for name, arm in plan.arms.items():
-        arms[fingerprint(plan, name, arm.config)].append(name)
+    for name, planned in plan.arms.items():
+        arms[fingerprint(plan, name, planned.config)].append(name)
     seeds = {name: set(arm.seeds) for name, arm in plan.arms.items()}
     found: dict[tuple[str, str], bool] = defaultdict(bool)
     for each in set(_sightings(workspace, plan, unsealed)):

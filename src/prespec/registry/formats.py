@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, Field
 
 from prespec.plan.keys import RunKey
 from prespec.plan.schema import Frozen, Plan
+from prespec.registry.inputs import Inputs
 from prespec.registry.items import ItemsFile
 
 FORMAT = 2
@@ -127,6 +128,7 @@ class Record(Sealed):
     parameters: dict[str, str] = {}  # as its script logged them
     data: dict[str, str] = {}
     code: Code | None = None
+    inputs: Inputs | None = None  # None where nothing was watched
     libraries: dict[str, str] = {}
     hardware: dict[str, str | int] = {}
     threads: int | None = None

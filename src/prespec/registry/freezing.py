@@ -12,6 +12,7 @@ from prespec.plan.configs import differences
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry import losses, store
+from prespec.registry.draws import round_to_name
 from prespec.registry.earlier import Unsealed, earlier_runs
 from prespec.registry.formats import Lock, now
 from prespec.registry.history import History, load_history
@@ -39,12 +40,11 @@ def freeze(workspace: Workspace, plan: Plan, present: Present = NOTHING_ELSE) ->
             return write_lock(workspace, history, plan, present, data=dict(present.data())), True
     if changed := plan_changes(history.plan, plan) or input_changes(history.lock, present):
         refuse_removals(history.plan, plan)
-        new_data = " --new-data" if changed_pools(history.plan, plan) else ""
+        refuse_other_pools(history.plan, plan)
         raise BadInput(
             f"{plan.study} has changed since it was frozen at scale {plan.scale}:\n"
             + "".join(f"  {line}\n" for line in changed)
-            + f"Undo that, or run `prespec amend {plan.study} --scale {plan.scale}{new_data} "
-            "--reason TEXT`"
+            + f"Undo that, or run `prespec amend {plan.study} --scale {plan.scale} --reason TEXT`"
         )
     return history.lock, False
 
@@ -53,9 +53,12 @@ def write_lock(
     workspace: Workspace, history: History, plan: Plan, present: Present, **fields: Any
 ) -> Lock:
     """The next lock of a history. Call it while holding `store.exclusive`."""
+    workspace.refuse_secrets(plan)
+    frozen_at = now()
     draft = Lock(
         digest="",
-        frozen_at=now(),
+        frozen_at=frozen_at,
+        beacon=round_to_name(history, plan, frozen_at),
         number=max((lock.number for lock in history.locks), default=0) + 1,
         previous=[lock.digest for lock in history.heads],
         after={record.id: record.key for record in history.records if history.is_seen(record)},
@@ -95,18 +98,20 @@ def input_changes(lock: Lock, present: Present) -> list[str]:
     return [f"the input {path} has changed" for path in differences(lock.inputs, present.inputs())]
 
 
-def changed_pools(old: Plan, new: Plan) -> list[str]:
-    """The arms that would read a pool with another recipe."""
-    return [
-        name
-        for name, arm in old.arms.items()
-        if old.pools.get(arm.pool or "") != new.pools.get(new.arms[name].pool or "")
-    ]
-
-
 def refuse_removals(old: Plan, new: Plan) -> None:
     for name, arm in old.arms.items():
         if name not in new.arms:
             raise BadInput(f"arm {name} is frozen, and no amendment can remove an arm. Put it back")
         if lost := [seed for seed in arm.seeds if seed not in new.arms[name].seeds]:
             raise BadInput(f"{name} is frozen with seeds {lost}, which no amendment can remove")
+
+
+def refuse_other_pools(old: Plan, new: Plan) -> None:
+    for name, arm in old.arms.items():
+        if old.pools.get(arm.pool or "") != new.pools.get(new.arms[name].pool or ""):
+            raise BadInput(
+                f"the recipe of {name}'s pool has changed, but scale {old.scale} of {old.study} "
+                "is frozen with the old one. Put the recipe back and add a scale that names a new "
+                f"pool, or supersede the runs that read the old one: `prespec amend {old.study} "
+                f"--scale {old.scale} --new-data --reason TEXT`"
+            )

@@ -25,10 +25,10 @@ class History:
     def __init__(self, folder: Path, locks: Iterable[Lock], records: Iterable[Record]) -> None:
         self.folder = folder
         earliest: dict[str, Lock] = {}  # two clones that froze one plan wrote one digest
-        self._paths: set[str] = set()
+        self.paths: set[str] = set()  # of all the files that were read
         for lock in sorted(locks, key=lambda lock: (lock.number, lock.frozen_at, lock.digest)):
             earliest.setdefault(lock.digest, lock)
-            self._paths.add(lock.path)
+            self.paths.add(lock.path)
         self.locks = list(earliest.values())
         self.position = {digest: index for index, digest in enumerate(earliest)}
         self._superseded_ids = {id_ for lock in self.locks for id_ in lock.supersedes}
@@ -181,10 +181,16 @@ class History:
         """The history as it stood when `lock` amended it."""
         locks = self.locks[: self.position[lock.digest]]
         digests = {each.digest for each in locks}
-        return History(self.folder, locks, (r for r in self.records if r.lock in digests))
+        return self.part(locks, [record for record in self.records if record.lock in digests])
+
+    def part(self, locks: Iterable[Lock], records: Iterable[Record]) -> "History":
+        """Some of its locks and records. The others are left aside, and do not seem lost."""
+        part = History(self.folder, locks, records)
+        part.paths = self.paths
+        return part
 
     def with_stand_ins(self, records: Iterable[Record]) -> "History":
-        """What would be if these records counted. Each takes the id of the run that it displaces."""
+        """As if these records counted. Each takes the id of the run that it displaces."""
         other = self._copy()
         for record in records:
             counted = self.original(record)
@@ -200,8 +206,8 @@ class History:
     def refreshed(self) -> "History":
         """Reads only the files that are new, so that its cost hardly grows with the registry."""
         paths = {*store.listing(self.folder, "runs"), *store.listing(self.folder, "locks")}
-        new = paths - self._paths
-        if not paths >= self._paths or any(path.startswith("locks/") for path in new):
+        new = paths - self.paths
+        if not paths >= self.paths or any(path.startswith("locks/") for path in new):
             return _load(self.folder)
         return self.extended(store.read_sealed(Record, self.folder, path) for path in new)
 
@@ -224,7 +230,7 @@ class History:
             insort(self.records, record, key=_start)
         else:
             self.records.append(record)
-        self._paths.add(record.path)
+        self.paths.add(record.path)
         self._followed.update(record.follows)
         self._latest.difference_update(record.follows)
         if record.name not in self._followed:

@@ -9,16 +9,15 @@ from prespec.registry.history import History
 
 def lost(history: History) -> list[str]:
     """The paths that a record follows or an amendment admits, and that are not here."""
-    here = {sealed.path for sealed in (*history.locks, *history.records)}
     followed = {f"runs/{name}.json" for record in history.records for name in record.follows}
     admitted = {path for lock in history.locks for path in lock.lost}
-    return sorted(path for path in (followed | admitted) - here if _is_gone(history, path))
+    return sorted((followed | admitted) - history.paths)
 
 
 def unadmitted(history: History) -> list[str]:
     """The losses that git or a later record shows, and that no amendment admits."""
     committed = {path for _, path in _committed(history.folder.parent, history.folder.name)}
-    found = {*lost(history), *(path for path in committed if _is_gone(history, path))}
+    found = {*lost(history), *(committed - history.paths)}
     return sorted(found - {path for lock in history.locks for path in lock.lost})
 
 
@@ -32,14 +31,10 @@ def advice(history: History, paths: list[str]) -> str:
     first = store.shown(history.folder, paths[0])
     more = f", as have {len(paths) - 1:,} more files" if paths[1:] else ""
     return (
-        f"{first} has gone from the registry{more}. Restore what is lost: `git log --diff-filter=AD "
-        f"-- {first}` finds its commits. Or admit the loss, which counts against the worst-case "
+        f"{first} has gone from the registry{more}. Restore what is lost: `git log -- {first}` "
+        "finds its commits. Or admit the loss, which counts against the worst-case "
         f"score: `prespec amend {study} --scale {scale} --reason TEXT`"
     )
-
-
-def _is_gone(history: History, path: str) -> bool:
-    return not (history.folder / path).exists()
 
 
 def _committed(study: Path, within: str) -> set[tuple[str, str]]:

@@ -45,6 +45,7 @@ def faults(folder: Path) -> list[str]:
     }
     for path in store.listing(folder, "trials"):
         attempt(store.read_sealed, Trial, folder, path)
+    history.paths.update(store.listing(folder, "locks"), store.listing(folder, "runs"))  # if edited
     if gone := losses.unadmitted(history):
         found.append(losses.advice(history, gone))
     for lock in filter(None, locks):

@@ -8,6 +8,7 @@ from prespec.registry import amending, freezing
 from prespec.registry.formats import Lock
 from prespec.running.code.closure import check_entry
 from prespec.running.data import build_data
+from prespec.stamps.stamping import stamp_new_lock
 
 Say = Callable[[str], None]
 
@@ -21,7 +22,10 @@ def check_entries(workspace: Workspace, plan: Plan) -> None:
 def freeze(workspace: Workspace, plan: Plan, say: Say) -> tuple[Lock, bool]:
     """The lock for `plan`, and whether this call wrote it."""
     check_entries(workspace, plan)
-    return freezing.freeze(workspace, plan, present(workspace, plan))
+    lock, is_new = freezing.freeze(workspace, plan, present(workspace, plan))
+    if is_new:
+        stamp_new_lock(workspace, lock, say)
+    return lock, is_new
 
 
 def amend(
@@ -34,9 +38,11 @@ def amend(
     new_data: bool = False,
 ) -> Lock:
     check_entries(workspace, plan)
-    return amending.amend(
+    lock = amending.amend(
         workspace, plan, reason, present(workspace, plan), supersede=supersede, new_data=new_data
     )
+    stamp_new_lock(workspace, lock, say)
+    return lock
 
 
 def present(workspace: Workspace, plan: Plan) -> freezing.Present:

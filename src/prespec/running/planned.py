@@ -14,6 +14,7 @@ from prespec.registry.history import History, load_history
 from prespec.running.code.closure import Closure, command_closure, entry_closure
 from prespec.running.data import build_data
 from prespec.running.freezing import freeze
+from prespec.stamps.stamping import draw_seeds
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,9 +166,14 @@ def prepare(
     for key in (key for key in data if data[key] != lock.data.get(key)):
         say(f"{plan.study}: {key} is not the data that was frozen. The cards will flag its runs.")
 
+    seeds = draw_seeds(workspace, lock, say)
+
     def run(key: RunKey) -> Run:
         digests = {name: data[name] for name in plan.data_keys(key.arm)} if key.arm else {}
-        return Run(workspace, plan, lock.digest, key, digests, again and key.is_arm)
+        if not key.is_arm:
+            return Run(workspace, plan, lock.digest, key, digests)
+        seed = seeds.get(key.seed or 0)
+        return Run(workspace, plan, lock.digest, key, digests, again, drawn_seed=seed)
 
     runs = [run(RunKey("arm", arm, seed)) for arm, seed in wanted]
     if plan.searches:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from prespec.plan.keys import RunKey
 from prespec.registry import losses, store
-from prespec.registry.formats import Lock, Record
+from prespec.registry.formats import Lock, Record, Value
 from prespec.registry.history import History
 from prespec.verdict.outcomes import decide_prediction
 from prespec.verdict.standing import Standing, standings, started_before
@@ -100,7 +100,7 @@ def _is_displaced(history: History, record: Record) -> bool:
     return record.ended and not record.replicates and history.role(record) == "replication"
 
 
-def _reported(history: History, attempt: Record) -> dict[str, object]:
+def _reported(history: History, attempt: Record) -> dict[str, Value]:
     """Its results, with the end of each curve that got as far as the counted run's.
 
     A script's result is the last point that it logged, which says nothing if it died half way.
@@ -109,7 +109,7 @@ def _reported(history: History, attempt: Record) -> dict[str, object]:
     if not (counted and attempt.evidence and counted.evidence):
         return dict(attempt.results)
     own, whole = history.evidence(attempt).curves, history.evidence(counted).curves
-    ends = {
+    ends: dict[str, Value] = {
         name: own[name][-1][1]
         for name, value in counted.results.items()
         if own.get(name) and whole.get(name) and whole[name][-1] == (own[name][-1][0], value)
@@ -139,7 +139,7 @@ def _clones(history: History) -> Iterator[History]:
             if (name := pending.pop()) in records and name not in known:
                 known[name] = records[name]
                 pending += records[name].follows
-        yield History(history.folder, _locks_behind(history, list(known.values())), known.values())
+        yield history.part(_locks_behind(history, list(known.values())), known.values())
 
 
 def _locks_behind(history: History, records: list[Record]) -> list[Lock]:
