@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
+from prespec.plan.keys import RunKey
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry import amending, freezing
 from prespec.registry.formats import Lock
 from prespec.running.code.closure import check_entry
 from prespec.running.data import build_data
+from prespec.running.workdirs import unsealed
 from prespec.stamps.stamping import stamp_new_lock
 
 Say = Callable[[str], None]
@@ -46,4 +48,7 @@ def amend(
 
 
 def present(workspace: Workspace, plan: Plan) -> freezing.Present:
-    return freezing.Present(data=lambda: build_data(workspace, plan))
+    def seen(study: str, scale: str) -> list[RunKey]:
+        return [key for _, key in unsealed(workspace.root, study, scale)]
+
+    return freezing.Present(data=lambda: build_data(workspace, plan), unsealed=seen)
