@@ -10,6 +10,7 @@ A case is a file in `cases/`; `gpt_wide.py` is the case `gpt-wide`. It defines:
     TUNED = True                  optional: also time each peer with our allocator settings
     FLOPS = 7.9e6                 optional: a unit's operations, for the share of the peak
     LONG = True                   optional: its work takes too long to do once more as a warm-up
+    ROUNDS = 1                    optional: the most rounds, where a turn takes long
 
 Each contender has its own process, whose working folder is temporary. They take turns, so that a
 change in the machine's load falls on all alike, and the median rate of each is reported.
@@ -99,7 +100,7 @@ def measure(name, rounds, clock):
             process.submit(_set_up, name, *contender, folder).result()
         turns = [
             {who: process.submit(_take_turn, clock).result() for who, process in processes.items()}
-            for _ in range(rounds)
+            for _ in range(min(rounds, getattr(case, "ROUNDS", rounds)))
         ]
     rates = {who: statistics.median(turn[who] for turn in turns) for who in contenders}
     ours, peer = rates[OURS, False], max(case.PEERS, key=lambda peer: rates[peer, False])
