@@ -78,6 +78,10 @@ class Context:
         """Add one point to each named curve."""
         self._write("log", step=int(step), values={k: float(v) for k, v in metrics.items()})
 
+    def forget(self, name: str) -> None:
+        """Drop the points logged so far for one curve."""
+        self._write("forget", name=name)
+
     def result(self, /, **values: Any) -> None:
         """Report results: numbers, lists of numbers, or text such as a digest."""
         self._write("result", **_with_seeds(values))

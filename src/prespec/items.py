@@ -52,7 +52,7 @@ class ItemScores:
         self.clusters.update(zip(names, groups or (), strict=False))
 
     def _labels(self, kind: str, column: Iterable[Any]) -> list[str]:
-        labels = []
+        labels: list[str] = []
         for value in self._listed(f"{kind}s", column):
             if isinstance(value, float) and value.is_integer():
                 value = int(value)  # a spreadsheet's 7.0

@@ -1,16 +1,18 @@
 """`prespec check`: whether a study is valid, what it plans, and what it can detect."""
 
+from typing import Any
+
 import click
 
-from prespec.cli.planning import check_entries
+from prespec.cli.power import power_options, print_power
 from prespec.cli.terminal import print_table, scale_option
 from prespec.plan.rules import changes
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry import freezing
 from prespec.registry.history import load_history
-from prespec.verdict.intervals import LEVEL, POWER, detectable_gap
-from prespec.verdict.prose import check_prose, show
+from prespec.running.freezing import check_entries, present
+from prespec.verdict.prose import check_prose
 
 MOST_CHANGES_SHOWN = 6
 
@@ -22,9 +24,10 @@ MOST_CHANGES_SHOWN = 6
     default=None,
     help="Time a few steps of each arm, and estimate the cost. Default: only at scale `paper`.",
 )
+@power_options
 @scale_option
-def check(study: str, estimate: bool | None, scale: str | None) -> None:
-    """Validate STUDY, and show each arm's differences and the planned runs."""
+def check(study: str, estimate: bool | None, scale: str | None, **expected: Any) -> None:
+    """Validate STUDY, and show each arm's differences, the planned runs and their power."""
     workspace = Workspace.find()
     written = workspace.study(study, scale)
     plan = written.plan
@@ -40,19 +43,14 @@ def check(study: str, estimate: bool | None, scale: str | None) -> None:
     )
     counts = {"runs": plan.runs, "predictions": plan.predictions, "gates": plan.gates}
     click.echo("Planned " + ", ".join(f"{name}: {len(each)}" for name, each in counts.items()))
-    seeds = max(len(arm.seeds) for arm in plan.arms.values())
-    for result, sd in plan.seed_band.items():
-        if (gap := detectable_gap(sd, seeds)) is None:
-            click.echo(f"{result}: with one seed, no gap can be told from noise.")
-        else:
-            click.echo(
-                f"{result}: with a seed band of {show(sd)}, {seeds} seeds detect a gap of "
-                f"{show(gap)} or more ({LEVEL:.0%} interval, {POWER:.0%} power)."
-            )
+    print_power(plan, **expected)
     history = load_history(workspace, study, plan.scale)
     if not history.locks:
         click.echo("Not frozen yet.")
-    elif changed := freezing.plan_changes(history.plan, plan):
+    elif changed := [
+        *freezing.plan_changes(history.plan, plan),
+        *freezing.input_changes(history.lock, present(workspace, plan)),
+    ]:
         click.echo("Changed since it was frozen, so it needs `prespec amend`:")
         click.echo("\n".join(f"  {line}" for line in changed))
     else:

@@ -6,15 +6,20 @@ import click
 
 from prespec.cli.terminal import print_table, scale_option
 from prespec.plan.workspace import Workspace
-from prespec.registry.history import load_history
+from prespec.registry.history import History, load_history
 from prespec.verdict import scoring
-from prespec.verdict.controls import controls
-from prespec.verdict.evaluate import Evaluation
-from prespec.verdict.gaps import Difference, gaps
-from prespec.verdict.prose import show
+from prespec.verdict.calibration import outcomes, skill
+from prespec.verdict.contrasts import Corrected
+from prespec.verdict.effects import effects
+from prespec.verdict.flags import flags
+from prespec.verdict.gaps import gaps
+from prespec.verdict.intervals import percent
+from prespec.verdict.repeats import repeats
 from prespec.verdict.summary import summary
 from prespec.verdict.values import read
+from prespec.wording import number
 
+MOST_NOTES_SHOWN = 6
 MOST_RESULTS_SHOWN = 6
 
 
@@ -31,21 +36,7 @@ def score(study: str, scale: str | None, as_json: bool) -> None:
         return
     plan, verdict = history.plan, scoring.score(history)
     click.echo(f"{plan.title} ({study}, scale {plan.scale})\n")
-    results = plan.results[:MOST_RESULTS_SHOWN]
-    print_table(
-        ["Arm", *results],
-        (
-            [arm, *(f"{show(read(history, arm, r).value):.20}" for r in results)]
-            for arm in plan.arms
-        ),
-    )
-    print_table(
-        ["Gap", "Result", "Change"],
-        (
-            [f"{g.gap.start} -> {g.gap.end}", g.gap.result, _gap(g.difference)]
-            for g in gaps(history)
-        ),
-    )
+    _print_results(history)
     print_table(
         ["Gate", "Outcome", "Check", "Flags"],
         ([n, g.outcome, g.gate.check, ", ".join(g.flagged)] for n, g in verdict.gates.items()),
@@ -53,50 +44,67 @@ def score(study: str, scale: str | None, as_json: bool) -> None:
     print_table(
         ["Forecast", "Outcome", "Of", "Band", "Value"],
         (
-            [n, f.outcome, f.forecast.of, show(list(f.forecast.band)), show(f.evaluation.value)]
+            [n, f.outcome, f.forecast.of, number(f.forecast.band), number(f.evaluation.value)]
             for n, f in verdict.forecasts.items()
         ),
     )
     print_table(
         ["Prediction", "p", "Outcome", "Brier", "Claim"],
+        (_prediction(name, each) for name, each in verdict.predictions.items()),
+    )
+    for repeat in repeats(history):
+        click.echo(repeat.line)
+    for flag in flags(history, verdict):
+        click.echo(f"Flag: {flag.text}")
+    click.echo(scoring.brier_sentence(verdict))
+    if (found := skill(outcomes(verdict.scored))) and found.interval:
+        click.echo(found.sentence)
+
+
+def _print_results(history: History) -> None:
+    plan = history.plan
+    results = plan.results[:MOST_RESULTS_SHOWN]
+    print_table(
+        ["Arm", *results],
         (
-            [
-                name + " (post hoc)" * each.post_hoc,
-                show(each.prediction.p),
-                each.outcome,
-                "" if each.brier is None else f"{each.brier:.4f}",
-                "\n".join([*map(_clause, each.clauses), each.reason]).strip(),
-            ]
-            for name, each in verdict.predictions.items()
+            [arm, *(f"{number(read(history, arm, r).value):.20}" for r in results)]
+            for arm in plan.arms
         ),
     )
-    if flags := [each.name for each in controls(history) if not each.holds]:
-        click.echo(f"Flag: the counted runs differ in {', '.join(flags)}.")
-    click.echo(_brier(verdict))
+    tables: dict[str, list[tuple[str, str, Corrected]]] = {
+        "Gap": [(f"{g.gap.start} -> {g.gap.end}", g.gap.result, g) for g in gaps(history)],
+        "Effect": [(each.label, each.result, each) for each in effects(history)],
+    }
+    for kind, rows in tables.items():
+        corrected = f", corrected for {len(rows)}" if len(rows) > 1 else ""
+        print_table(
+            [kind, "Result", "Change", f"{percent(plan.confidence)} interval{corrected}"],
+            ([label, result, *_change(row)] for label, result, row in rows),
+        )
 
 
-def _gap(difference: Difference) -> str:
-    if difference.change is None:
-        return difference.lacks
-    if difference.interval is None:
-        return f"{difference.change:+.4g}, one seed"
-    low, high = difference.interval
-    noise = ", within seed noise" * bool(difference.within_noise)
-    return f"{difference.change:+.4g}, 95% interval {low:+.3g} to {high:+.3g}{noise}"
+def _change(row: Corrected) -> list[str]:
+    if row.contrast.lacks:
+        return ["unresolved", row.contrast.lacks]
+    ends = [number(end, signed=True) for end in row.corrected.interval] if row.corrected else []
+    noise = ", ".join(filter(None, [" to ".join(ends), row.noise_words]))
+    return [number(row.contrast.value, signed=True), noise]
 
 
-def _clause(clause: Evaluation) -> str:
-    values = "".join(f"\n  {term.text} = {show(term.value)}" for term in clause.terms)
-    return clause.text + values
-
-
-def _brier(verdict: scoring.Verdict) -> str:
-    if not verdict.total:
-        return "No prediction is scored."
-    resolved = f"{verdict.resolved} of {verdict.total} resolved"
-    if verdict.resolved < verdict.total:
-        mean = f"; their mean is {verdict.mean_brier:.3f}" if verdict.resolved else ""
-        return f"Worst-case Brier score {verdict.worst_case_brier:.3f} ({resolved}{mean})."
-    halved = verdict.strict_brier != verdict.mean_brier
-    strict = f"; {verdict.strict_brier:.3f} without half credit" * halved
-    return f"Mean Brier score {verdict.mean_brier:.3f} ({resolved}{strict})."
+def _prediction(name: str, scored: scoring.ScoredPrediction) -> list[str]:
+    lines = []
+    for clause in scored.clauses:
+        lines += [clause.text, *(f"  {term.text} = {number(term.value)}" for term in clause.terms)]
+    briers = [] if scored.brier is None else [f"{scored.brier:.4f}"]
+    if scored.earlier:
+        briers.append(f"{scored.worst_brier:.4f} at worst")
+    notes = scored.notes
+    if len(notes) > MOST_NOTES_SHOWN + 1:
+        notes[MOST_NOTES_SHOWN:] = [f"and {len(notes) - MOST_NOTES_SHOWN} more, in --json"]
+    return [
+        f"{name} (post hoc)" if scored.post_hoc else name,
+        number(scored.prediction.p),
+        f"{scored.outcome} (close call)" if scored.close else scored.outcome,
+        "\n".join(briers),
+        "\n".join([*lines, *(f"  {note}" for note in notes), scored.reason]).strip(),
+    ]

@@ -5,79 +5,104 @@ Nothing is ever passed to `eval`. This module parses a claim and finds its opera
 """
 
 import ast
-import operator
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from enum import Enum
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
 
-from prespec.errors import BadInput, unknown
-from prespec.plan.functions import ELEMENTWISE, SUMMARIES, TESTS
+from prespec.errors import BadInput
+from prespec.plan.functions import (
+    ARITHMETIC,
+    COMPARISONS,
+    FUNCTIONS,
+    ORDERINGS,
+    Function,
+    Shape,
+    Takes,
+    called,
+)
+from prespec.plan.operands import SELECTORS, OfArms, Operand, find_operand, known, spelt
 from prespec.plan.schema import Plan
 
 MAX_CHARACTERS = 2000
 MAX_DEPTH = 50
 RESERVED = ("arm", "arms", "ref", "study")
-STUDY = "*"  # the subject of results about the whole study
-
-ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.Pow: operator.pow,
-}
-COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-}
+STUDY = "*"
+NUMERIC = (Shape.VALUE, Shape.VALUES)
+LOGICAL = (Shape.TRUTH, Shape.TRUTHS)
 
 
-class Shape(Enum):
-    VALUE = "a number"  # or a result, which may turn out to be a list
-    VALUES = "a list of numbers"
-    TRUTH = "one true or false"
-    TRUTHS = "a list of comparisons, which all(...) or any(...) would make one"
-
-
-@dataclass(frozen=True)
-class Operand:
-    """A result that a claim reads. Its subjects are arms, a pair `a:b`, or STUDY."""
-
-    subjects: tuple[str, ...]
-    result: str
-    is_group: bool = False
-    per_seed: bool = False
-
-
-@dataclass(frozen=True)
+@dataclass
 class Claim:
     text: str
     tree: ast.expr
-    shape: Shape
-    operands: dict[ast.expr, Operand]
-    constants: dict[ast.expr, float]
+    shape: Shape = Shape.VALUE
+    operands: dict[ast.expr, Operand] = field(default_factory=dict)
+    constants: dict[ast.expr, float] = field(default_factory=dict)
 
     @property
     def subjects(self) -> set[str]:
-        return {subject for operand in self.operands.values() for subject in operand.subjects}
+        return {
+            s
+            for o in self.operands.values()
+            for s in (
+                o.arms
+                if isinstance(o, OfArms)
+                else [":".join(o.arms) if type(o).__name__ == "OfPair" else STUDY]
+            )
+        }
 
+    @property
+    def arms(self) -> frozenset[str]:
+        """The arms whose runs it reads, itself or through the comparison."""
+        return frozenset(arm for operand in self.operands.values() for arm in operand.arms)
 
-def spelt(arm: str) -> str:
-    """An arm's name as a claim writes it."""
-    return arm.replace("-", "_")
+    @property
+    def reads_comparison(self) -> bool:
+        """Whether it reads a result about a pair or the whole study."""
+        return not all(isinstance(operand, OfArms) for operand in self.operands.values())
+
+    def parts(self, node: ast.expr) -> Iterator[ast.expr]:
+        """An expression and all that it is made of, down to its operands."""
+        yield node
+        if node not in self.operands:
+            for child in ast.iter_child_nodes(node):
+                if isinstance(child, ast.expr):
+                    yield from self.parts(child)
+
+    def reads(self, node: ast.expr) -> list[Operand]:
+        return [self.operands[part] for part in self.parts(node) if part in self.operands]
+
+    def why_no_interval(self, node: ast.expr) -> str:
+        """Why an expression could have no interval on any runs, or ""."""
+        for part in filter(self.reads, self.parts(node)):
+            operand, function = self.operands.get(part), called(part)
+            if isinstance(operand, OfArms) and operand.form == "seeds":
+                return "a single seed's value has no interval"
+            if isinstance(part, ast.Call) and function and not function.with_noise:
+                return f"{ast.unparse(part.func)} has no honest interval"
+            if isinstance(part, ast.Subscript) and self.reads(part.slice):
+                return "an entry that a result picks has no honest interval"
+        return ""
+
+    def curved_parts(self, node: ast.expr) -> Iterator[ast.expr]:
+        """The parts of an expression that are no sum of multiples of results."""
+        for part in filter(self.reads, self.parts(node)):
+            match part:
+                case ast.BinOp(left, ast.Mult(), right) if self.reads(left) and self.reads(right):
+                    yield part
+                case ast.BinOp(_, ast.Div(), right) if self.reads(right):
+                    yield part
+                case ast.BinOp(op=ast.Pow()):
+                    yield part
+                case ast.Call() if (function := called(part)) and function.takes is Takes.NUMBER:
+                    yield part
 
 
 def parse_claim(text: str, plan: Plan, arm: str | None = None) -> Claim:
     """Check an expression against a plan. In a gate, `arm.RESULT` reads the given arm."""
-    tree = _syntax(text)
-    checker = _Checker(plan, arm)
-    return Claim(text, tree, checker.shape(tree, 0), checker.operands, checker.constants)
+    claim = Claim(text, _syntax(text))
+    claim.shape = _Checker(claim, plan, arm).shape(claim.tree, 0)
+    return claim
 
 
 def checks_each_arm(text: str) -> bool:
@@ -96,80 +121,60 @@ def _syntax(text: str) -> ast.expr:
 
 
 class _Checker:
-    def __init__(self, plan: Plan, arm: str | None) -> None:
-        self.plan = plan
+    """Gives each part of a claim its shape, and notes the claim's operands and constants."""
+
+    def __init__(self, claim: Claim, plan: Plan, arm: str | None) -> None:
+        self.claim, self.plan = claim, plan
         self.arms = {spelt(name): name for name in plan.arms} | ({"arm": arm} if arm else {})
-        self.operands: dict[ast.expr, Operand] = {}
-        self.constants: dict[ast.expr, float] = {}
 
     def shape(self, node: ast.expr, depth: int) -> Shape:
         if depth > MAX_DEPTH:
             raise BadInput(f"a claim is limited to {MAX_DEPTH} levels of nesting")
 
         def inner(nodes: Iterable[ast.expr], *allowed: Shape) -> list[Shape]:
-            shapes = []
-            for each in nodes:
-                shapes.append(self.shape(each, depth + 1))
-                if allowed and shapes[-1] not in allowed:
-                    found = f"`{ast.unparse(each)}` is {shapes[-1].value}"
-                    raise BadInput(f"{found}; `{ast.unparse(node)}` needs {allowed[0].value}")
-            return shapes
+            return self._inner(node, nodes, allowed, depth)
 
         def numbers(nodes: Iterable[ast.expr], one: Shape, many: Shape) -> Shape:
-            return many if Shape.VALUES in inner(nodes, Shape.VALUE, Shape.VALUES) else one
+            return many if Shape.VALUES in inner(nodes, *NUMERIC) else one
 
         match node:
             case ast.Constant(value=int() | float() | str()) if not isinstance(node.value, bool):
                 return Shape.VALUE
-            case ast.Attribute(value=ast.Name(id="ref"), attr=name):
-                self.constants[node] = self.plan.references[
-                    _known("reference", name, self.plan.references)
-                ]
+            case ast.Attribute(ast.Name("ref"), name):
+                references = self.plan.references
+                self.claim.constants[node] = references[known("reference", name, references)]
                 return Shape.VALUE
-            case ast.Attribute():
-                self.operands[node] = self._operand(node)
-                return Shape.VALUES if self.operands[node].is_group else Shape.VALUE
-            case ast.Call(ast.Name(id="seeds"), [ast.Attribute(ast.Name(id=name), result)], []):
-                arm = self.arms[_known("arm", name, self.arms)]
-                result = _known("result", result, self.plan.arms[arm].results)
-                self.operands[node] = Operand((arm,), result, per_seed=True)
-                return Shape.VALUES
-            case ast.Call(ast.Name(id=name), [argument], []) if name in ELEMENTWISE:
-                return numbers([argument], Shape.VALUE, Shape.VALUES)
-            case ast.Call(ast.Name(id="at_least"), [count, _, *_], []):
-                inner([count], Shape.VALUE)
-                inner(node.args[1:], Shape.TRUTH, Shape.TRUTHS)
-                return Shape.TRUTH
-            case ast.Call(ast.Name(id="all" | "any" | "count" as name), [_, *_], []):
-                inner(node.args, Shape.TRUTH, Shape.TRUTHS)
-                return Shape.TRUTH if name in TESTS else Shape.VALUE
-            case ast.Call(ast.Name(id=name), [_, *_], []) if name in SUMMARIES | TESTS:
-                inner(node.args, Shape.VALUE, Shape.VALUES)
-                return Shape.TRUTH if name in TESTS else Shape.VALUE
-            case ast.Call(func=ast.Name(id=name)):
-                _known("function", name, [*SUMMARIES, *TESTS, *ELEMENTWISE, "seeds", "pair"])
-                raise BadInput(f"`{ast.unparse(node)}` has the wrong arguments for {name}")
+            case _ if operand := find_operand(node, self.plan, self.arms):
+                self.claim.operands[node] = operand
+                is_list = isinstance(operand, OfArms) and operand.form in ("each", "seeds")
+                return Shape.VALUES if is_list else Shape.VALUE
+            case ast.Call(ast.Name(name)) if name in FUNCTIONS:
+                return self._call(node, name, FUNCTIONS[name], depth)
+            case ast.Call(ast.Name(name)) | ast.Attribute(ast.Call(ast.Name(name))) if (
+                name not in FUNCTIONS
+            ):
+                known("function", name, [*FUNCTIONS, *SELECTORS])
+                raise BadInput(f"`{ast.unparse(node):.80}` should be written {SELECTORS[name]}")
             case ast.List(elts=[_, *_]):
                 shapes = inner(node.elts, Shape.VALUE, Shape.TRUTH)
                 return Shape.TRUTHS if Shape.TRUTH in shapes else Shape.VALUES
             case ast.Subscript(value, ast.Slice(lower, upper, None)):
-                inner([value, *filter(None, [lower, upper])], Shape.VALUE, Shape.VALUES)
+                inner([value, *filter(None, [lower, upper])], *NUMERIC)
                 return Shape.VALUES
             case ast.Subscript(value, index):
-                inner([value, index], Shape.VALUE, Shape.VALUES)
+                inner([value, index], *NUMERIC)
                 return Shape.VALUE
-            case ast.UnaryOp(ast.USub(), operand):
-                return numbers([operand], Shape.VALUE, Shape.VALUES)
+            case ast.UnaryOp(ast.USub(), negated):
+                return numbers([negated], Shape.VALUE, Shape.VALUES)
             case ast.BinOp(left, op, right) if type(op) in ARITHMETIC:
                 return numbers([left, right], Shape.VALUE, Shape.VALUES)
             case ast.Compare(left, ops, rest) if all(type(op) in COMPARISONS for op in ops):
                 return numbers([left, *rest], Shape.TRUTH, Shape.TRUTHS)
-            case ast.UnaryOp(ast.Not(), operand):
-                return inner([operand], Shape.TRUTH, Shape.TRUTHS)[0]
+            case ast.UnaryOp(ast.Not(), negated):
+                return inner([negated], *LOGICAL)[0]
             case ast.BoolOp(values=values):
-                shapes = inner(values, Shape.TRUTH, Shape.TRUTHS)
-                return Shape.TRUTHS if Shape.TRUTHS in shapes else Shape.TRUTH
-            case ast.Name(id=name):
+                return Shape.TRUTHS if Shape.TRUTHS in inner(values, *LOGICAL) else Shape.TRUTH
+            case ast.Name(name):
                 example = f"{next(iter(self.arms))}.{self.plan.results[0]}"
                 raise BadInput(
                     f"{name!r} alone is not in the claim language: write ARM.RESULT, such as "
@@ -177,24 +182,68 @@ class _Checker:
                 )
         raise BadInput(f"`{ast.unparse(node):.80}` is not in the claim language")
 
-    def _operand(self, node: ast.Attribute) -> Operand:
-        plan = self.plan
-        match node.value:
-            case ast.Name(id="study"):
-                return Operand((STUDY,), _known("study result", node.attr, plan.study_results))
-            case ast.Call(ast.Name(id="pair"), [ast.Name(id=first), ast.Name(id=second)], []):
-                pair = ":".join(self.arms[_known("arm", n, self.arms)] for n in (first, second))
-                return Operand((pair,), _known("pair result", node.attr, plan.pair_results))
-            case ast.Name(id=name):
-                _known("arm", name, [*self.arms, *plan.groups, "arms"])
-                arms = [self.arms[name]] if name in self.arms else plan.members(name)
-                for arm in arms:
-                    _known("result", node.attr, plan.arms[arm].results)
-                return Operand(tuple(arms), node.attr, is_group=name not in self.arms)
-        raise BadInput(f"`{ast.unparse(node):.80}` is not in the claim language")
+    def _inner(
+        self, node: ast.expr, parts: Iterable[ast.expr], allowed: tuple[Shape, ...], depth: int
+    ) -> list[Shape]:
+        shapes = []
+        for part in parts:
+            shapes.append(self.shape(part, depth + 1))
+            if shapes[-1] not in allowed:
+                found = f"`{ast.unparse(part)}` is {shapes[-1].value}"
+                raise BadInput(f"{found}; `{ast.unparse(node)}` needs {allowed[0].value}")
+        return shapes
 
+    def _call(self, node: ast.Call, name: str, function: Function, depth: int) -> Shape:
+        match function.takes, [] if node.keywords else node.args:
+            case Takes.NUMBER, [_]:
+                return self._inner(node, node.args, NUMERIC, depth)[0]
+            case Takes.NUMBERS | Takes.VALUES, [_, *_]:
+                self._inner(node, node.args, NUMERIC, depth)
+            case Takes.TRUTHS, [_, *_]:
+                self._inner(node, node.args, LOGICAL, depth)
+            case Takes.COUNT_AND_TRUTHS, [count, _, *_]:
+                self._inner(node, [count], (Shape.VALUE,), depth)
+                self._inner(node, node.args[1:], LOGICAL, depth)
+            case Takes.QUANTITY, [quantity]:
+                self._needs_interval(node, [quantity], depth)
+            case Takes.COMPARISON, [ast.Compare(left, ops, rest)]:
+                if not all(type(op) in ORDERINGS for op in ops):
+                    raise BadInput(
+                        f"`{ast.unparse(node)}`: no test shows that two results are equal, or only "
+                        f"that they differ. Give a direction, or margins: {name}(-0.01 < X < 0.01)"
+                    )
+                self._needs_interval(node, [left, *rest], depth)
+            case _:
+                raise BadInput(
+                    f"`{ast.unparse(node)}` has the wrong arguments for {name}, "
+                    f"which takes {function.takes.value}"
+                )
+        return function.gives
 
-def _known(kind: str, name: str, valid: Iterable[str]) -> str:
-    if name not in valid:
-        raise BadInput(unknown(kind, name, valid))
-    return name
+    def _needs_interval(self, call: ast.Call, sides: list[ast.expr], depth: int) -> None:
+        def refuse(cause: str) -> BadInput:
+            return BadInput(f"`{ast.unparse(call)}`: {cause}")
+
+        claim = self.claim
+        if Shape.VALUES in self._inner(call, sides, NUMERIC, depth):
+            raise refuse(
+                "an interval is of one number, not a list. Take the list's mean(...), or write a "
+                "prediction for each entry and correct them together under `families`"
+            )
+        links = [sides[index : index + 2] for index in range(max(1, len(sides) - 1))]
+        if not all(any(map(claim.reads, link)) for link in links):
+            raise refuse("constants alone have no noise; it must read a result")
+        for side in sides:
+            if cause := claim.why_no_interval(side):
+                raise refuse(
+                    f"{cause}. Sums, differences, ratios, powers, logs and means have one. "
+                    "For 'about the same', write significant(-0.01 < a.x - b.x < 0.01)"
+                )
+            for part in claim.curved_parts(side):
+                arms = [arm for o in claim.reads(part) if isinstance(o, OfArms) for arm in o.arms]
+                if len({frozenset(self.plan.arms[arm].seeds) for arm in arms}) > 1:
+                    raise refuse(
+                        f"the arms in `{ast.unparse(part)}` do not share their seeds, so only "
+                        "their sums and differences have an honest interval. Give them the same "
+                        "seeds, or write a ratio as a.x < 0.9 * b.x or log(a.x) - log(b.x)"
+                    )

@@ -1,19 +1,22 @@
 """Gives a claim its value. Every operand is read first, so a missing one is never skipped."""
 
 import ast
-import math
-import operator
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from prespec.plan.claims import ARITHMETIC, COMPARISONS, Claim, Shape, parse_claim
-from prespec.plan.functions import ELEMENTWISE, SUMMARIES, TESTS
+from prespec.plan.claims import parse_claim
+from prespec.plan.functions import Shape, called
 from prespec.plan.schema import Plan
 from prespec.registry.formats import Record
 from prespec.registry.history import History
-from prespec.verdict.values import Reading, read
+from prespec.verdict.comparisons import Comparer, Comparison
+from prespec.verdict.computing import NO_VALUE
+from prespec.verdict.intervals import Estimate
+from prespec.verdict.noise import Noise
+from prespec.verdict.quantities import NoInterval
+from prespec.verdict.values import read_operand, runs_of, why_apart, why_incomparable
 
 
 @dataclass(frozen=True)
@@ -27,133 +30,78 @@ class Term:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A claim's value. Its terms and intervals are worked out only when they are asked for."""
+
     text: str
     value: Any  # None when unresolved
     lacks: str  # why it is unresolved
-    terms: tuple[Term, ...]  # the values that decided it
     runs: tuple[Record, ...]
+    _comparer: Comparer | None = field(default=None, compare=False, repr=False)
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        """The values that decided it."""
+        if self._comparer is None:
+            return ()
+        claim, means = self._comparer.claim, self._comparer.means
+        sides = {ast.unparse(side): side for side in _compared(claim.tree)}
+        return tuple(
+            Term(text, means.value(side), runs_of(means.behind(side)))
+            for text, side in sides.items()
+            if any(isinstance(part, ast.Attribute) for part in ast.walk(side))
+        )
+
+    @cached_property
+    def comparisons(self) -> tuple[Comparison, ...]:
+        if self._comparer is None:
+            return ()
+        return tuple(dict.fromkeys(self._comparer.comparisons(self._comparer.claim.tree)))
+
+    @cached_property
+    def estimate(self) -> Estimate | None:
+        """The interval of an expression whose value is one number, if it has one."""
+        if self._comparer is None or isinstance(self.value, bool):
+            return None
+        try:
+            return self._comparer.estimate(self._comparer.claim.tree)
+        except NoInterval:
+            return None
 
 
 def evaluate(
     history: History, text: str, plan: Plan | None = None, arm: str | None = None
 ) -> Evaluation:
     """Evaluate an expression under `plan`, or under the lock in force."""
-    claim = parse_claim(text, plan or history.plan, arm)
-    readings = {
-        node: [read(history, subject, operand.result, plan=plan) for subject in operand.subjects]
-        for node, operand in claim.operands.items()
-    }
-    evaluator = _Evaluator(claim, readings)
-    runs = evaluator.runs(claim.tree)
-    lacks = list(dict.fromkeys(r.lacks for each in readings.values() for r in each if r.lacks))
-    if len({run.kind for run in runs}) > 1:
-        lacks.append("it would mix measured and reported figures")
+    plan = plan or history.plan
+    claim = parse_claim(text, plan, arm)
+    readings = {node: read_operand(history, plan, each) for node, each in claim.operands.items()}
+    read = [reading for found in readings.values() for reading in found]
+    runs = runs_of(read)
+    lacks = why_incomparable(history, read)
+    if not lacks and (compared := {id_ for run in runs for id_ in run.reads}):
+        arms = claim.arms  # a comparison is no sounder than the runs that it compared
+        lacks = why_apart(
+            history, (r for r in history.records if r.id in compared and r.arm in arms)
+        )
     if lacks:
-        return Evaluation(text, None, "; ".join(lacks), (), runs)
+        return Evaluation(text, None, lacks, runs)
+    comparer = Comparer(claim, readings, Noise(history, plan).estimate)
     try:
-        value = evaluator.value(claim.tree)
+        value = comparer.means.value(claim.tree)
         if claim.shape is Shape.TRUTH and not isinstance(value, bool):
             raise TypeError("it compares a list; wrap that in all(...) or any(...)")
-    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
-        return Evaluation(text, None, f"it has no value: {error}", (), runs)
-    return Evaluation(text, value, "", tuple(evaluator.terms.values()), runs)
+    except NoInterval as error:
+        return Evaluation(text, None, f"there is no noise estimate ({error})", runs)
+    except NO_VALUE as error:
+        return Evaluation(text, None, f"it has no value: {error}", runs)
+    return Evaluation(text, value, "", runs, comparer)
 
 
-class _Evaluator:
-    def __init__(self, claim: Claim, readings: dict[ast.expr, list[Reading]]) -> None:
-        self.claim, self.readings = claim, readings
-        self.terms: dict[str, Term] = {}
-
-    def runs(self, node: ast.expr) -> tuple[Record, ...]:
-        inside = set(ast.walk(node))
-        readings = [r for each, found in self.readings.items() if each in inside for r in found]
-        return tuple({run.id: run for reading in readings for run in reading.runs}.values())
-
-    def value(self, node: ast.expr) -> Any:
-        if node in self.claim.constants:
-            return self.claim.constants[node]
-        if operand := self.claim.operands.get(node):
-            readings = self.readings[node]
-            if operand.per_seed:
-                return list(readings[0].values)
-            return [r.value for r in readings] if operand.is_group else readings[0].value
-        match node:
-            case ast.Constant(value=value):
-                return value
-            case ast.List(elts=items):
-                return [self.value(item) for item in items]
-            case ast.Subscript(value, ast.Slice(lower, upper)):
-                ends = [self.value(end) if end else None for end in (lower, upper)]
-                return _as_list(self.value(value))[slice(*ends)]
-            case ast.Subscript(value, index):
-                return _as_list(self.value(value))[self.value(index)]
-            case ast.UnaryOp(op, inner):
-                negate = operator.not_ if isinstance(op, ast.Not) else operator.neg
-                return _each(negate, self.value(inner))
-            case ast.BinOp(left, op, right):
-                apply = ARITHMETIC[type(op)]
-                sides = self.value(left), self.value(right)
-                return _each(lambda a, b: apply(_number(a), _number(b)), *sides)
-            case ast.BoolOp(op, parts):
-                join = operator.and_ if isinstance(op, ast.And) else operator.or_
-                return reduce(lambda a, b: _each(join, a, b), [self.value(p) for p in parts])
-            case ast.Compare(left, ops, rest):
-                values = [self._noted(side) for side in (left, *rest)]
-                links = zip(ops, values, values[1:], strict=False)
-                held = [_each(COMPARISONS[type(op)], a, b) for op, a, b in links]
-                return reduce(lambda a, b: _each(operator.and_, a, b), held)
-            case ast.Call(ast.Name(id=name), [argument]) if name in ELEMENTWISE:
-                return _each(ELEMENTWISE[name], self.value(argument))
-            case ast.Call(ast.Name(id=name), arguments):
-                get = self._noted if name in ("same", "increasing", "decreasing") else self.value
-                items = [get(argument) for argument in arguments]
-                whole_lists = name == "same" and len(items) > 1
-                items = items if whole_lists else [v for item in items for v in _spread(item)]
-                if not items:
-                    raise ValueError(f"{name} was given an empty list")
-                if name not in ("same", "len") and any(isinstance(v, list | str) for v in items):
-                    raise TypeError(f"{name} needs numbers, but was given text or lists of lists")
-                return _finite((SUMMARIES | TESTS)[name](items))
-        raise AssertionError(f"parse_claim let {ast.dump(node)} through")
-
-    def _noted(self, node: ast.expr) -> Any:
-        value = self.value(node)
-        if any(isinstance(inner, ast.Attribute) for inner in ast.walk(node)):
-            self.terms[ast.unparse(node)] = Term(ast.unparse(node), value, self.runs(node))
-        return value
-
-
-def _each(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Apply a function to values, or entry by entry where some are lists."""
-    lengths = {len(argument) for argument in arguments if isinstance(argument, list)}
-    if not lengths:
-        return _finite(function(*arguments))
-    if len(lengths) > 1:
-        raise ValueError(f"its lists have different lengths, {sorted(lengths)}")
-    return [
-        _each(function, *(a[index] if isinstance(a, list) else a for a in arguments))
-        for index in range(lengths.pop())
-    ]
-
-
-def _spread(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
-def _as_list(value: Any) -> list[Any]:
-    if not isinstance(value, list):
-        raise TypeError(f"{value!r} is not a list")
-    return value
-
-
-def _number(value: Any) -> float:
-    """Arithmetic is in floating point, so that no power can grow without bound."""
-    if isinstance(value, str):
-        raise TypeError(f"{value!r} is text, not a number")
-    return float(value)
-
-
-def _finite(value: Any) -> Any:
-    if isinstance(value, complex) or (isinstance(value, float) and not math.isfinite(value)):
-        raise ValueError("a step gives no finite number")
-    return value
+def _compared(node: ast.AST) -> Iterator[ast.expr]:
+    """The sides of an expression's comparisons, the inner ones first."""
+    function = called(node)
+    has_sides = isinstance(node, ast.Compare) or (function and function.between)
+    for child in ast.iter_child_nodes(node):
+        yield from _compared(child)
+        if has_sides and isinstance(child, ast.expr):
+            yield child

@@ -1,11 +1,15 @@
 """Gaps between arms, the predicted ranking, and ablations set beside training without."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
-from prespec.plan.schema import Ablation, Gap
+from prespec.plan.schema import Ablation, Gap, Plan
 from prespec.registry.history import History
-from prespec.verdict.intervals import paired_interval, welch_interval
+from prespec.verdict.contrasts import Contrast, Corrected
+from prespec.verdict.intervals import Estimate
+from prespec.verdict.noise import Noise
+from prespec.verdict.standing import ranking_standing
 from prespec.verdict.values import Reading, read
 
 
@@ -15,16 +19,15 @@ class Difference:
 
     start: Reading
     end: Reading
+    noise: Noise = field(compare=False, repr=False)
+
+    @cached_property
+    def contrast(self) -> Contrast:
+        return Contrast(((self.end, 1), (self.start, -1)), self.noise)
 
     @property
     def lacks(self) -> str:
-        if lacks := self.start.lacks or self.end.lacks:
-            return lacks
-        if self.start.kind != self.end.kind:
-            return "it would mix measured and reported figures"
-        if not all(isinstance(each.value, int | float) for each in (self.start, self.end)):
-            return f"{self.end.result} is not one number"
-        return ""
+        return self.contrast.lacks
 
     @property
     def change(self) -> float | None:
@@ -49,30 +52,44 @@ class Difference:
         return {run.seed for run in self.start.runs} == {run.seed for run in self.end.runs}
 
     @property
+    def estimate(self) -> Estimate | None:
+        return self.contrast.estimate
+
+    @property
+    def no_interval(self) -> str:
+        return self.contrast.no_interval
+
+    @property
     def interval(self) -> tuple[float, float] | None:
-        """The 95% interval of `change`, or None where an arm has one seed."""
-        if self.lacks or self.seeds < 2:
-            return None
-        interval = paired_interval if self.paired else welch_interval
-        return interval(_by_seed(self.start), _by_seed(self.end))
+        """Of `change`, on its own: not corrected for other gaps."""
+        return self.estimate.interval if self.estimate else None
 
     @property
     def log_interval(self) -> tuple[float, float] | None:
-        """`interval` on the scale of `log_ratio`, with `start` held at its mean."""
-        if self.interval is None or self.ratio is None or self.interval[0] <= -self.start.value:
-            return None
-        low, high = (math.log1p(end / self.start.value) for end in self.interval)
-        return low, high
+        return self.in_logs(self.estimate)
 
     @property
     def within_noise(self) -> bool | None:
-        return None if self.interval is None else self.interval[0] <= 0 <= self.interval[1]
+        return self.estimate.includes(0) if self.estimate else None
+
+    def in_logs(self, estimate: Estimate | None) -> tuple[float, float] | None:
+        """An interval of `change` on the scale of `log_ratio`, with `start` held at its mean."""
+        if estimate is None or self.ratio is None or estimate.interval[0] <= -self.start.value:
+            return None
+        low, high = (math.log1p(end / self.start.value) for end in estimate.interval)
+        return low, high
 
 
 @dataclass(frozen=True)
-class PricedGap:
+class PricedGap(Corrected):
+    """A row of the table of gaps."""
+
     gap: Gap
     difference: Difference
+
+    @property
+    def corrected_log_interval(self) -> tuple[float, float] | None:
+        return self.difference.in_logs(self.corrected)
 
 
 @dataclass(frozen=True)
@@ -102,33 +119,45 @@ class AblationCost:
         return off / without if off is not None and without and without > 0 else None
 
 
-def between(history: History, start: str, end: str, result: str) -> Difference:
-    return Difference(read(history, start, result), read(history, end, result))
+def between(
+    history: History, start: str, end: str, result: str, noise: Noise | None = None
+) -> Difference:
+    readings = read(history, start, result), read(history, end, result)
+    return Difference(*readings, noise or Noise(history, history.plan))
+
+
+def planned_gaps(plan: Plan) -> list[Gap]:
+    """The declared gaps or, by default, each arm against its parent or else the first arm.
+
+    A grid's cells have no gaps by default, since its effects say more.
+    """
+    first = next(iter(plan.arms))
+    return plan.gaps or [
+        Gap(start=arm.parent or first, end=name, result=plan.results[0])
+        for name, arm in plan.arms.items()
+        if arm.cell is None and (arm.parent or name != first)
+    ]
 
 
 def gaps(history: History) -> list[PricedGap]:
-    """The declared gaps or, by default, each arm against its parent or else the first arm."""
-    plan = history.plan
-    first = next(iter(plan.arms))
-    declared = plan.gaps or [
-        Gap(start=arm.parent or first, end=name, result=plan.results[0])
-        for name, arm in plan.arms.items()
-        if arm.parent or name != first
-    ]
-    return [PricedGap(gap, between(history, gap.start, gap.end, gap.result)) for gap in declared]
+    planned, noise = planned_gaps(history.plan), Noise(history, history.plan)
+    found = ((gap, between(history, gap.start, gap.end, gap.result, noise)) for gap in planned)
+    return [PricedGap(each.contrast, len(planned), gap, each) for gap, each in found]
 
 
 def ranking(history: History) -> list[Rung]:
-    predicted = history.plan.ranking
+    """As it was predicted before its runs were seen."""
+    standing = ranking_standing(history)
+    predicted = standing.lock.plan.ranking if standing else None
     if predicted is None:
         return []
     order, result = predicted.order, predicted.result
     sign = 1 if predicted.higher_is_better else -1
-    rungs = []
+    rungs, noise = [], Noise(history, history.plan)
     for index, arm in enumerate(order):
-        later = {other: between(history, arm, other, result) for other in order[index + 1 :]}
+        later = {other: between(history, arm, other, result, noise) for other in order[index + 1 :]}
         better = {other: gap for other, gap in later.items() if sign * (gap.change or 0) > 0}
-        rungs.append(Rung(arm, between(history, order[0], arm, result), better))
+        rungs.append(Rung(arm, between(history, order[0], arm, result, noise), better))
     return rungs
 
 
@@ -139,13 +168,9 @@ def ablation_costs(history: History) -> dict[str, AblationCost]:
             Difference(
                 read(history, each.arm, each.result),
                 read(history, each.arm, each.result, ablation=name),
+                Noise(history, history.plan),
             ),
             between(history, each.arm, each.without, each.result),
         )
         for name, each in history.plan.ablations.items()
     }
-
-
-def _by_seed(reading: Reading) -> list[float]:
-    pairs = zip((run.seed or 0 for run in reading.runs), reading.values, strict=True)
-    return [value for _, value in sorted(pairs)]

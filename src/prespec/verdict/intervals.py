@@ -1,49 +1,99 @@
-"""Student's t over seeds. Written out because importing scipy would double `score`'s time."""
+"""An estimate with its Student's t interval, and variances that add up to one."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cache
-from statistics import NormalDist, fmean, stdev, variance
+from typing import Literal
 
-LEVEL = 0.95
-POWER = 0.8
+from prespec.wording import number
 
+LONGEST_SERIES = 1000  # degrees of freedom
 
-def paired_interval(start: Sequence[float], end: Sequence[float]) -> tuple[float, float]:
-    """For the mean of end - start, where entries at one position share a seed."""
-    gaps = [b - a for a, b in zip(start, end, strict=True)]
-    return _around(fmean(gaps), stdev(gaps) / math.sqrt(len(gaps)), len(gaps) - 1)
-
-
-def welch_interval(start: Sequence[float], end: Sequence[float]) -> tuple[float, float]:
-    """For arms with different seeds. The degrees of freedom round down, which widens it."""
-    shares = [(variance(values) / len(values), len(values) - 1) for values in (start, end)]
-    total = sum(share for share, _ in shares)
-    freedom = total**2 / sum(share**2 / n for share, n in shares) if total else 1
-    return _around(fmean(end) - fmean(start), math.sqrt(total), max(1, int(freedom + 1e-9)))
+Method = Literal[
+    "paired seeds", "unpaired seeds", "pooled seeds", "items", "clustered items", "seeds and items"
+]
 
 
-def detectable_gap(sd: float, seeds: int) -> float | None:
-    """About the smallest gap that `seeds` seeds show with probability POWER; None for one seed.
+@dataclass(frozen=True)
+class Variance:
+    """One source's share of a squared standard error. A share that was counted twice is below 0."""
 
-    It takes the two arms' noise as independent, so shared seeds can only do better.
-    """
-    if seeds < 2:
-        return None
-    reach = t_quantile((1 + LEVEL) / 2, seeds - 1) + t_quantile(POWER, seeds - 1)
-    return reach * sd * math.sqrt(2 / seeds)
+    value: float
+    freedom: float
+
+
+def total(shares: Iterable[Variance]) -> Variance:
+    """Their sum, with Satterthwaite's degrees of freedom."""
+    shares = [share for share in shares if share.value]
+    value = math.fsum(share.value for share in shares)
+    if not value:
+        return Variance(0.0, 1)
+    freedom = 1 / math.fsum((share.value / value) ** 2 / share.freedom for share in shares)
+    return Variance(value, max(1, round(freedom, 9)))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    centre: float
+    se: float
+    freedom: float
+    confidence: float
+    method: Method
+    among: int = 1  # how many intervals are to hold together
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        alpha = (1 - self.confidence) / self.among
+        reach = t_quantile(1 - alpha / 2, self.freedom) * self.se
+        return self.centre - reach, self.centre + reach
+
+    @property
+    def words(self) -> str:
+        low, high = map(number, self.interval)
+        return f"{percent(self.confidence)} interval {low} to {high}"
+
+    def corrected(self, among: int) -> "Estimate":
+        """Bonferroni's: wide enough that so many intervals all hold at the same confidence."""
+        return replace(self, among=among)
+
+    def includes(self, value: float) -> bool:
+        low, high = self.interval
+        return low <= value <= high
+
+    def p_above(self, bound: float) -> float:
+        """The one-sided p of the claim that the truth lies above `bound`."""
+        return t_tail((self.centre - bound) / self.se, self.freedom)
+
+    def p_below(self, bound: float) -> float:
+        return t_tail((bound - self.centre) / self.se, self.freedom)
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:g}%"
+
+
+def t_tail(t: float, freedom: float) -> float:
+    from scipy.special import stdtr
+
+    return float(stdtr(freedom, -t))
 
 
 @cache
-def t_quantile(probability: float, freedom: int) -> float:
-    """For a probability of one half or more."""
-    if freedom > 1000:
-        z = NormalDist().inv_cdf(probability)
-        return z + (z**3 + z) / (4 * freedom)
+def t_quantile(probability: float, freedom: float) -> float:
+    """For a probability of one half or more.
+
+    Paired seeds have a few whole degrees of freedom. They are solved here, which spares nearly
+    every command the quarter of a second that importing scipy takes.
+    """
+    if freedom > LONGEST_SERIES or freedom % 1:
+        from scipy.special import stdtrit
+
+        return float(stdtrit(freedom, probability))
     low, high = 0.0, math.pi / 2
     for _ in range(55):
         angle = (low + high) / 2
-        if _central_mass(angle, freedom) < 2 * probability - 1:
+        if _central_mass(angle, int(freedom)) < 2 * probability - 1:
             low = angle
         else:
             high = angle
@@ -59,8 +109,3 @@ def _central_mass(angle: float, freedom: int) -> float:
         term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
     series *= math.sin(angle)
     return 2 / math.pi * (angle + series) if odd else series
-
-
-def _around(centre: float, error: float, freedom: int) -> tuple[float, float]:
-    reach = t_quantile((1 + LEVEL) / 2, freedom) * error
-    return centre - reach, centre + reach

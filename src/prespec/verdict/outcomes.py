@@ -4,9 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from prespec.plan.claims import checks_each_arm
+from prespec.plan.families import family_of
 from prespec.plan.schema import Forecast, Gate, Plan, Prediction
 from prespec.registry.history import History
+from prespec.verdict.comparisons import Comparison
 from prespec.verdict.evaluate import Evaluation, evaluate
+from prespec.verdict.values import why_apart
+from prespec.wording import listed, number
 
 Outcome = Literal["true", "false", "partial", "unresolved", "void"]
 Blocked = Literal["unresolved", "void"]
@@ -29,6 +33,34 @@ class DecidedPrediction:
     outcome: Outcome
     reason: str  # why it is unresolved or void
     clauses: tuple[Evaluation, ...]
+    family: str  # the one within which it is corrected, if any
+    adjusted_p: float | None  # Holm's, once every member of that family has a p
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        return list(dict.fromkeys(each for c in self.clauses for each in c.comparisons))
+
+    @property
+    def close(self) -> bool | None:
+        """Whether one of its comparisons is a close call. None where one has no noise estimate."""
+        calls = {each.close for each in self.comparisons}
+        if self.outcome in ("unresolved", "void") or not calls:
+            return None
+        if True in calls:
+            return True
+        return None if None in calls else False
+
+    @property
+    def notes(self) -> list[str]:
+        """The lines that go under its claim."""
+        lines = [each.words for each in self.comparisons]
+        if self.adjusted_p is not None:
+            lost = self.outcome == "false" and self.clauses[0].value
+            lines.append(
+                f"Holm's one-sided p within the family {self.family} is {number(self.adjusted_p)}"
+                + (": inconclusive once corrected" if lost else "")
+            )
+        return lines
 
 
 @dataclass(frozen=True)
@@ -54,10 +86,27 @@ def decide_prediction(history: History, plan: Plan, name: str) -> DecidedPredict
     clauses = tuple(evaluate(history, clause, plan) for clause in prediction.clauses)
     blocked, reason = _blocked(history, plan, name, clauses)
     held = [clause.value for clause in clauses]
+    family, adjusted_p = family_of(plan, name), None
+    if family and not blocked:
+        ps = {member: _p(history, plan, member) for member in plan.families[family]}
+        least, most = (holm(name, ps, missing) for missing in (0, 1))
+        level = (1 - plan.confidence) / 2
+        held = [held[0] and most < level]
+        if waiting := [member for member, p in ps.items() if p is None]:
+            if least < level <= most:
+                blocked, reason = "unresolved", f"its correction waits for {listed(waiting)}"
+        else:
+            adjusted_p = most
     some: Outcome = "partial" if prediction.half_credit and any(held) else "false"
-    return DecidedPrediction(
-        prediction, blocked or ("true" if all(held) else some), reason, clauses
-    )
+    outcome = blocked or ("true" if all(held) else some)
+    return DecidedPrediction(prediction, outcome, reason, clauses, family, adjusted_p)
+
+
+def holm(name: str, ps: dict[str, float | None], missing: float) -> float:
+    """One member's adjusted p, where each member that has no p yet is given `missing`."""
+    known = {member: missing if p is None else p for member, p in ps.items()}
+    steps = enumerate(sorted(known.values()))
+    return min(1, max((len(ps) - rank) * p for rank, p in steps if p <= known[name]))
 
 
 def decide_forecast(history: History, plan: Plan, name: str) -> DecidedForecast:
@@ -70,6 +119,15 @@ def decide_forecast(history: History, plan: Plan, name: str) -> DecidedForecast:
     return DecidedForecast(forecast, outcome, reason, found)
 
 
+def _p(history: History, plan: Plan, name: str) -> float | None:
+    """A family member's p. A void member keeps its place in the family, and can never pass."""
+    test = evaluate(history, plan.predictions[name].clauses[0], plan)
+    blocked, _ = _blocked(history, plan, name, (test,))
+    if blocked:
+        return 1 if blocked == "void" else None
+    return max(each.p for each in test.comparisons)
+
+
 def _blocked(
     history: History, plan: Plan, name: str, clauses: tuple[Evaluation, ...]
 ) -> tuple[Blocked | None, str]:
@@ -80,8 +138,9 @@ def _blocked(
         return "void", f"gate {', '.join(failed)} failed"
     if lacks := dict.fromkeys(clause.lacks for clause in clauses if clause.lacks):
         return "unresolved", "; ".join(lacks)
-    if len({run.kind for clause in clauses for run in clause.runs}) > 1:
-        return "unresolved", "it would mix measured and reported figures"
+    runs = (run for clause in clauses for run in clause.runs)
+    if len(clauses) > 1 and (cause := why_apart(history, runs)):
+        return "unresolved", cause
     if waiting := [key for key, outcome in outcomes.items() if outcome == "unresolved"]:
         return "unresolved", f"gate {', '.join(waiting)} is unresolved"
     return None, ""

@@ -9,6 +9,7 @@ from prespec.plan.claims import parse_claim
 from prespec.plan.schema import Plan
 from prespec.registry.history import History
 from prespec.verdict.evaluate import Evaluation, evaluate
+from prespec.wording import number
 
 PLACEHOLDER = re.compile(r"\$\{([^{}|]+)(?:\|([^{}]*))?\}")
 NUMBER_FORMAT = re.compile(r"\+?,?(\.\d{1,2})?[efg%]?")
@@ -27,7 +28,7 @@ def fill(history: History, prose: str) -> list[str | Figure]:
     end = 0
     for found in PLACEHOLDER.finditer(prose):
         evaluation = evaluate(history, found[1].strip())
-        figure = Figure(show(evaluation.value, (found[2] or "").strip()), evaluation)
+        figure = Figure(_show(evaluation.value, (found[2] or "").strip()), evaluation)
         parts += [prose[end : found.start()], figure]
         end = found.end()
     return [*parts, prose[end:]]
@@ -43,16 +44,10 @@ def check_prose(plan: Plan, prose: str) -> None:
             raise BadInput(f"registry/{plan.study}/study.yaml: {found[0]}: {error}") from None
 
 
-def show(value: Any, number_format: str = "") -> str:
-    """A value as people read it: four significant digits unless a format is given."""
-    if value is None:
-        return "missing"
-    if isinstance(value, bool):
-        return str(value).lower()
+def _show(value: Any, number_format: str) -> str:
     if isinstance(value, list):
-        return f"[{', '.join(show(item, number_format) for item in value)}]"
+        return f"[{', '.join(_show(item, number_format) for item in value)}]"
     if isinstance(value, str):
         return value
-    if number_format:
-        return format(value, number_format)
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+    is_number = value is not None and not isinstance(value, bool)
+    return format(value, number_format) if number_format and is_number else number(value)
