@@ -50,7 +50,8 @@ def write(folder, docs):
 
 def pool_of(root, name="pool", **recipe):
     size = {} if "tokenizer" in recipe else {"vocab_size": 320}
-    build_pool({"corpus": "text", "validation": 0.2} | size | recipe, root / "pools" / name, root)
+    usual = {"corpus": "text", "clean": "prose", "validation": 0.2}
+    build_pool(usual | size | recipe, root / "pools" / name, root)
     return Pool(root / "pools" / name)
 
 

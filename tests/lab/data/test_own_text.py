@@ -114,7 +114,7 @@ def test_subfolders_are_stages_in_natural_order(tmp_path):
 
 def test_a_corpus_in_the_data_folder_does_not_take_in_its_own_pool(tmp_path, clean):
     write(tmp_path / "data", DOCS)
-    recipe = {"corpus": "data", "validation": 0.2, "vocab_size": 320}
+    recipe = {"corpus": "data", "clean": "prose", "validation": 0.2, "vocab_size": 320}
     for _ in range(2):
         assert build_pool(recipe, tmp_path / "data/pools/mine", tmp_path)["digest"] == clean
 
@@ -154,7 +154,11 @@ REFUSED = [
     ("a.txt.gz", gzip.compress(JSONL, mtime=0)[:200], "a.txt.gz cannot be read"),
     ("a.jsonl", b'{"text": "A."}\n{"text": ', "a.jsonl, line 2: expected one JSON object"),
     ("b.jsonl", b'{"body": "A."}', "line 1: unknown column 'text'.*body.*Set `column`"),
-    ("c.jsonl", b'{"text": ["A."]}', "line 1: expected text in 'text', found list"),
+    (
+        "c.jsonl",
+        b'{"text": ["A."]}',
+        "line 1: expected text or a conversation in 'text', found list",
+    ),
     ("a.csv", b"id,body\n1,A.", "unknown column 'text'.*id, body"),
     ("b.csv", b"id,text\n1,A.\n2,Yes, no.", "line 3: expected 2 cells, found 3"),
     ("c.csv", b'id,text\n1,"A.\n2,B.', "c.csv, line 3"),

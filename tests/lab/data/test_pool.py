@@ -19,7 +19,7 @@ from prespec.lab.data import folder, pool_writer, progress, spill, tokenizer
 from prespec.lab.data.pool import Pool, build_pool
 
 DOCS = documents()
-RECIPE = {"corpus": "text", "validation": 0.2, "vocab_size": 320}
+RECIPE = {"corpus": "text", "clean": "prose", "validation": 0.2, "vocab_size": 320}
 
 
 @pytest.fixture
@@ -214,8 +214,8 @@ WORD = st.text("ab'st.1é語🙂<|>", min_size=1, max_size=6) | st.just("<|endof
 def test_encoding_by_word_equals_encoding_whole_sentences(sentences):
     encode = tokenizer.Encoder(BPE)
     assert encode.by_word
-    encode(pa.array(sentences[::2]))
-    lines = encode(pa.array(sentences))
+    encode.prose(pa.array(sentences[::2]))
+    lines = encode.prose(pa.array(sentences))
     assert [line.tolist() for line in lines] == [BPE.encode(" " + s).ids for s in sentences]
     assert 0 not in lines.tokens
 

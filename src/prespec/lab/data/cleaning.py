@@ -1,9 +1,10 @@
-"""Turns a document's raw text into sentences: unwrapped, in NFC, with single spaces."""
+"""`clean: prose`: turns raw text into sentences that are unwrapped, in NFC, with single spaces."""
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from sentencex import segment
 
@@ -15,6 +16,29 @@ STAGE_DIRECTION = re.compile(r" ?(\[[^][]{0,200}\]|\((?i:applause|laughter)[^()]
 # Chinese, Japanese and Thai put no space between words, so a wrapped line must not gain one.
 UNSPACED = "[\u0e00-\u0e7f\u3001-\u30ff\u3400-\u9fff\uff01-\uff60]"
 UNSPACED_WRAP = re.compile(f"\\n(?<={UNSPACED}\\n)(?={UNSPACED})")
+LICENCE_HEADER_CHARS = 50_000
+GUTENBERG_START = re.compile(
+    r"^(\*{3} ?START OF TH(E|IS) PROJECT GUTENBERG[^*]*\*{3}|\*END\*.?THE SMALL PRINT).*\n"
+    r"(\s*(Produced|E-?text prepared|Transcribed) (by|from).*\n(.+\n)*)?",  # the volunteers' credit
+    re.M,
+)
+GUTENBERG_END = re.compile(r"^(\*{3} ?END|End) (OF|of) (?i:(the |this )?Project Gutenberg)", re.M)
+
+
+def without_licence(chunks: Iterator[str], dropped: Counter[str]) -> Iterator[str]:
+    """A text file, without Project Gutenberg's licence header and footer if it has them."""
+    first = next(chunks, "")
+    start = GUTENBERG_START.search(first, 0, LICENCE_HEADER_CHARS) if "*" in first else None
+    if start is None:
+        yield from chain([first], chunks)
+        return
+    dropped["licence_characters"] += start.end()
+    for chunk in chain([first[start.end() :]], chunks):
+        if end := GUTENBERG_END.search(chunk):
+            dropped["licence_characters"] += len(chunk) - end.start() + sum(map(len, chunks))
+            yield chunk[: end.start()]
+            return
+        yield chunk
 
 
 def sentences(
@@ -49,13 +73,14 @@ def _paragraphs(chunks: Iterable[str]) -> Iterator[str]:
     for chunk in chunks:
         *whole, rest = PARAGRAPH_BREAK.split(rest + chunk)
         for paragraph in whole:
-            yield from _cut(paragraph)
-        *whole, rest = _cut(rest)
+            yield from cut(paragraph)
+        *whole, rest = cut(rest)
         yield from whole
     yield rest
 
 
-def _cut(text: str) -> list[str]:
+def cut(text: str) -> list[str]:
+    """Pieces of bounded length that make up the text, ending with a sentence where they can."""
     pieces, start = [], 0
     while len(text) - start > LONGEST_PARAGRAPH_CHARS:
         limit = start + LONGEST_PARAGRAPH_CHARS

@@ -16,11 +16,15 @@ from typing import Any
 
 from prespec.errors import PrespecError
 
-FORMAT = 1  # raise it when an unchanged recipe would give other files
+FORMATS = {"pool": 2, "stream": 1}  # a pool of format 1 holds cleaned prose
 MANIFEST = "manifest.json"
 SETTLED_SECONDS = 2  # a file changed twice within one tick of the clock keeps its times
 
 Manifest = dict[str, Any]
+
+
+class NewerFormat(PrespecError):
+    """It is not damaged, so it must not be rebuilt."""
 
 
 def digest_of(value: Any) -> str:
@@ -65,11 +69,16 @@ def read_manifest(folder: Path, kind: str) -> Manifest:
     """The manifest of a folder whose files are all as they were built."""
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format"] > FORMATS[kind]:
+            raise NewerFormat(
+                f"{folder} is a {kind} of format {manifest['format']}, newer than "
+                f"{FORMATS[kind]}; upgrade prespec to read it"
+            )
         names = list(manifest["files"])
         found = file_hashes([folder / name for name in names], folder, "files")
         changed = [n for n, h in zip(names, found, strict=True) if manifest["files"][n] != h]
-        if (manifest["kind"], manifest["format"]) != (kind, FORMAT):
-            problem = f"it is a {manifest['kind']} of format {manifest['format']}"
+        if manifest["kind"] != kind:
+            problem = f"it is a {manifest['kind']}"
         elif manifest["digest"] != _content_digest(manifest):
             problem = f"{MANIFEST} was edited"
         elif changed:
@@ -85,13 +94,21 @@ def read_manifest(folder: Path, kind: str) -> Manifest:
     )
 
 
+def intact(folder: Path, kind: str) -> Manifest | None:
+    try:
+        return read_manifest(folder, kind)
+    except NewerFormat:
+        raise
+    except PrespecError:
+        return None
+
+
 def build(
     dest: Path, kind: str, inputs: dict[str, Any], write: Callable[[Path], dict[str, Any]]
 ) -> Manifest:
     """Have `write` fill the folder, unless it is intact and was built from the same inputs.
 
-    `write` returns the manifest's "contents". An input that is None is unknown here, such as a
-    corpus that only another clone has, and matches anything.
+    `write` returns the manifest's "contents", which the digest covers, and any other fields.
     """
     if manifest := _current(dest, kind, inputs):
         return manifest
@@ -107,7 +124,7 @@ def build(
         draft = work / "new"
         draft.mkdir(parents=True)
         try:
-            manifest = {"kind": kind, "format": FORMAT, **inputs, "contents": write(draft)}
+            manifest = {"kind": kind, "format": FORMATS[kind], **inputs, **write(draft)}
             manifest["files"] = {path.name: sha256(path) for path in sorted(draft.iterdir())}
             manifest["digest"] = _content_digest(manifest)
             (draft / MANIFEST).write_bytes(json.dumps(manifest, indent=1).encode() + b"\n")
@@ -119,12 +136,14 @@ def build(
     return manifest
 
 
+def differing(manifest: Manifest, inputs: dict[str, Any]) -> list[str]:
+    """An input that is None matches anything, such as a corpus that only another clone has."""
+    return [key for key, value in inputs.items() if value not in (None, manifest.get(key))]
+
+
 def _current(dest: Path, kind: str, inputs: dict[str, Any]) -> Manifest | None:
-    with suppress(PrespecError):
-        manifest = read_manifest(dest, kind)
-        if all(value is None or manifest.get(key) == value for key, value in inputs.items()):
-            return manifest
-    return None
+    manifest = intact(dest, kind)
+    return manifest if manifest and not differing(manifest, inputs) else None
 
 
 def _is_replaceable(dest: Path) -> bool:

@@ -1,13 +1,14 @@
-"""A pool: a corpus cleaned, split by document, tokenised and mapped into memory.
+"""A pool: a corpus split by document, tokenised and mapped into memory.
 
 Each split is one array of tokens, stage after stage, with an end token after every document.
 A sentence is a (start, length) into it. Block i of size T is the T + 1 tokens from i * T, so that
 consecutive blocks predict every token once.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,22 +27,33 @@ SCAN_TOKENS = 1 << 24
 def build_pool(recipe: Mapping[str, Any], dest: Path, root: Path) -> folder.Manifest:
     """Build the pool unless it is current. Paths in the recipe are relative to `root`."""
     parsed = PoolRecipe.parse(recipe, f"params.yaml: pools.{dest.name}")
-    tokenizer_file = _local_tokenizer(parsed.tokenizer, root)
-    inputs = {
-        "recipe": {
-            key: Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
-            for key, value in parsed.model_dump().items()
-        },
-        "corpus_sha256": corpus.fingerprint(parsed, root, dest),
-        "tokenizer_sha256": tokenizer_file and folder.sha256(tokenizer_file),
-    }
 
     def write(out: Path) -> dict[str, Any]:
         from prespec.lab.data.pool_writer import write_pool
 
-        return write_pool(parsed, root, tokenizer_file, out)
+        return write_pool(parsed, root, _local_tokenizer(parsed.tokenizer, root), out)
 
-    return folder.build(dest, "pool", inputs, write)
+    return folder.build(dest, "pool", _inputs(parsed, dest, root), write)
+
+
+def changes(recipe: Mapping[str, Any], dest: Path, root: Path) -> list[str]:
+    """Which of `recipe`, `corpus` and `tokenizer` differ from those of the pool built at `dest`."""
+    parsed = PoolRecipe.parse(recipe, f"params.yaml: pools.{dest.name}")
+    differing = folder.differing(folder.read_manifest(dest, "pool"), _inputs(parsed, dest, root))
+    return [key.removesuffix("_sha256") for key in differing]
+
+
+def _inputs(recipe: PoolRecipe, dest: Path, root: Path) -> dict[str, Any]:
+    tokenizer_file = _local_tokenizer(recipe.tokenizer, root)
+    settings = recipe.model_dump() | {"clean": "prose" if recipe.is_prose else "none"}
+    return {
+        "recipe": {
+            key: Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
+            for key, value in settings.items()
+        },
+        "corpus_sha256": corpus.fingerprint(recipe, root, dest),
+        "tokenizer_sha256": tokenizer_file and folder.sha256(tokenizer_file),
+    }
 
 
 def _local_tokenizer(name: str | None, root: Path) -> Path | None:
@@ -62,6 +74,11 @@ class Split:
 
     def sentences(self, indices: np.ndarray) -> Lines:
         return Lines.gather(self.tokens, self.spans, np.asarray(indices, np.int64))
+
+    def documents(self, eos_id: int) -> Iterator[np.ndarray]:
+        """Each document's tokens, without its end token."""
+        ends = np.flatnonzero(self.tokens == eos_id).tolist()
+        return (self.tokens[start + 1 : stop] for start, stop in pairwise([-1, *ends]))
 
     def block_count(self, block: int) -> int:
         return (len(self.tokens) - 1) // block
@@ -86,6 +103,7 @@ class Pool:
         self.vocab_size: int = contents["vocab_size"]
         self.eos_id: int = contents["eos_id"]
         self.stages: list[str] = contents["stages"]
+        self.is_prose: bool = self.manifest["recipe"].get("clean", "prose") == "prose"
         self.tokenizer_file = path / "tokenizer.json"
         self.unigram = mapped(path / "unigram.bin", "<i8")  # counts in the training split
         self.train, self.validation = (
@@ -110,7 +128,9 @@ class Pool:
         return self.tokenizer.encode(" " + text.strip(), add_special_tokens=False).ids
 
     def decode(self, tokens: Iterable[int]) -> str:
-        return self.tokenizer.decode([int(token) for token in tokens]).strip()
+        """The text as it was given. Cleaned prose loses the space that it gained in front."""
+        text = self.tokenizer.decode([int(token) for token in tokens])
+        return text.strip() if self.is_prose else text
 
     def count(self, word: str, tokens: np.ndarray | None = None) -> int:
         """How often the whole word follows a space, capitalised or not, in training or `tokens`."""

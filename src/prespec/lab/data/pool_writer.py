@@ -1,8 +1,6 @@
-"""Writes a pool's files: clean and spill the corpus, find repeats, settle the tokenizer, encode."""
+"""Writes a pool's files: spill the corpus, find repeats, settle the tokenizer, encode."""
 
-from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,26 +9,32 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from prespec.errors import BadInput
-from prespec.lab.data import cleaning, readers, tokenizer
+from prespec.lab.data import cleaning, tokenizer
 from prespec.lab.data.lines import Lines
 from prespec.lab.data.progress import track
+from prespec.lab.data.readers import Document, Reader
 from prespec.lab.data.recipe import PoolRecipe
+from prespec.lab.data.sentences import sentences
 from prespec.lab.data.spill import Batch, Spill
 
 SECTION_CHARS = 2000
+GOLDEN_RATIO = (5**0.5 - 1) / 2
 TOKENIZER_SAMPLE_CHARS = 1 << 25
 
 
 def write_pool(
     recipe: PoolRecipe, root: Path, tokenizer_file: Path | None, out: Path
 ) -> dict[str, Any]:
-    """Fill `out`, and return what its manifest says of the contents."""
-    dropped: Counter[str] = Counter()
+    """Fill `out`, and return what its manifest says of it."""
+    reader = Reader(recipe, root)
+    dropped = reader.dropped
     stages: dict[str, int] = {}
-    chosen = tokenizer.load(recipe.tokenizer, tokenizer_file) if recipe.tokenizer else None
+    chosen, revision = None, None
+    if recipe.tokenizer:
+        chosen, revision = tokenizer.load(recipe.tokenizer, tokenizer_file)
     with TemporaryDirectory(dir=out.parent) as scratch:
-        spill = Spill(Path(scratch), recipe.validation)
-        spill.write(_paragraphs(recipe, root, stages, dropped))
+        spill = Spill(Path(scratch))
+        spill.write(_paragraphs(recipe, reader, stages))
         if not spill.sentences:
             raise BadInput(f"corpus: {recipe.corpus!r} holds no text. Name one that does.")
         repeats = spill.find_repeats()
@@ -45,7 +49,8 @@ def write_pool(
         batches = spill.read(drop_repeats=recipe.drop_duplicates)
         for parts in track(batches, "Tokenising", spill.batches):
             for split, part in zip(splits, parts, strict=True):
-                split.add(part, encode(part.texts))
+                lines = encode.prose(part.texts) if recipe.is_prose else encode.as_given(part)
+                split.add(part, lines)
     if not all(split.sentences.any() for split in splits):
         raise BadInput(
             f"corpus: {recipe.corpus!r} is too small to split: its {spill.sentences:,} sentences "
@@ -54,6 +59,7 @@ def write_pool(
         )
     if recipe.drop_duplicates:
         dropped["duplicate_sentences"] = repeats["repeated"]
+    dropped["documents_that_the_tokenizer_alters"] = len(encode.altered)
     contents = {
         "vocab_size": encode.vocab_size,
         "eos_id": eos_id,
@@ -68,39 +74,46 @@ def write_pool(
         },
     }
     train.unigram.astype("<i8").tofile(out / "unigram.bin")
-    return contents
+    revisions = {"corpus": reader.revision, "tokenizer": revision}
+    return {"contents": contents, "revisions": {k: v for k, v in revisions.items() if v}}
 
 
 def _paragraphs(
-    recipe: PoolRecipe, root: Path, stages: dict[str, int], dropped: Counter[str]
-) -> Iterator[tuple[list[str], int, int]]:
-    """Runs of sentences with their document's number and stage. Fills `stages` and `dropped`."""
-    found = islice(readers.documents(recipe, root, dropped), 0, None, recipe.keep_every)
-    number, transcript = -1, recipe.corpus == "sotu"
-    for document in track(islice(found, recipe.max_documents), "Reading documents"):
+    recipe: PoolRecipe, reader: Reader, stages: dict[str, int]
+) -> Iterator[tuple[list[str], int, int, bool]]:
+    """Runs of sentences with their document's number, stage and split. Fills `stages`."""
+    number, dropped = -1, reader.dropped
+    for document in track(reader, "Reading documents"):
         before, room = number, 0
-        for run in cleaning.sentences(
-            document.chunks, recipe.language, dropped, transcript=transcript
-        ):
+        if recipe.is_prose:
+            is_sotu = recipe.corpus == "sotu"
+            runs = cleaning.sentences(document.chunks, recipe.language, dropped, transcript=is_sotu)
+        else:
+            runs = sentences(document.chunks, recipe.language)
+        for run in runs:
             stage = stages.setdefault(document.stage, len(stages))
-            if not document.sectioned:
-                number = before + 1
-                yield run, number, stage
-                continue
-            for sentence in run:
-                if room <= 0:
+            for part in ([each] for each in run) if document.sectioned else [run]:
+                if number == before or (document.sectioned and room <= 0):
                     number, room = number + 1, SECTION_CHARS
-                room -= len(sentence)
-                yield [sentence], number, stage
+                room -= len(part[0])
+                yield part, number, stage, _is_held_out(document, number, recipe.validation)
         dropped["empty_documents"] += number == before
+
+
+def _is_held_out(document: Document, number: int, share: float) -> bool:
+    """Unless the corpus says: the second document, then others evenly spread with no period."""
+    if document.held_out is None:
+        return (number - 1) * GOLDEN_RATIO % 1 < share
+    return document.held_out
 
 
 def _train_tokenizer(recipe: PoolRecipe, spill: Spill) -> Tokenizer:
     """Train on the training split: all of it, or every n-th sentence of a large one."""
     step = -(-spill.characters // TOKENIZER_SAMPLE_CHARS)
     batches = spill.read(drop_repeats=recipe.drop_duplicates)
+    space = " " if recipe.is_prose else ""
     texts = (
-        " " + text
+        space + text
         for train, _ in track(batches, "Training the tokenizer", spill.batches)
         for text in train.texts[::step].to_pylist()
     )

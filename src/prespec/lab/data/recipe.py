@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 from prespec.lab.settings import Settings
 
 BYTES_AND_END_TOKEN = 257
+BUILT_IN = ("sotu", "classics")
 
 
 class Recipe(Settings):
@@ -21,6 +22,10 @@ class PoolRecipe(Recipe):
     column: str = "text"
     encoding: str = "utf-8"
     document: Literal["file", "section", "line"] | None = None
+    clean: Literal["none", "prose"] | None = None  # `prose` for the built-in corpora
+    separator: str | None = Field("<|endoftext|>", min_length=1)
+    named_splits: bool = True
+    quoted: bool | None = None
     language: str = "en"
     keep_every: int = Field(1, ge=1)
     max_documents: int | None = Field(None, ge=2)
@@ -43,6 +48,10 @@ class PoolRecipe(Recipe):
         if self.tokenizer and "vocab_size" in self.model_fields_set:
             raise ValueError("give `vocab_size` to train a tokenizer or `tokenizer`, not both")
         return self
+
+    @property
+    def is_prose(self) -> bool:
+        return self.clean == "prose" if self.clean else self.corpus in BUILT_IN
 
 
 class Phase(Recipe):

@@ -1,4 +1,4 @@
-"""A cleaned corpus on disk while its pool is built, so that memory does not grow with it.
+"""A corpus on disk while its pool is built, so that memory does not grow with it.
 
 Sentences go into one Arrow file. Their hashes are dealt into buckets, each small enough to sort
 in memory, which finds every repeated sentence exactly.
@@ -15,8 +15,9 @@ from xxhash import xxh3_64_intdigest
 
 BATCH_CHARS = 1 << 21
 BUCKETS = 64
-GOLDEN_RATIO = (5**0.5 - 1) / 2
-SCHEMA = pa.schema({"text": pa.string(), "document": pa.int64(), "stage": pa.int64()})
+SCHEMA = pa.schema(
+    {"text": pa.string(), "document": pa.int64(), "stage": pa.int64(), "held_out": pa.bool_()}
+)
 ENTRY = np.dtype([("hash", "u8"), ("sentence", "i8"), ("held_out", "?")])
 
 
@@ -30,22 +31,18 @@ class Batch:
 
 
 class Spill:
-    def __init__(self, folder: Path, validation: float) -> None:
-        self.folder, self.validation = folder, validation
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self.sentences = self.characters = self.batches = 0
 
-    def held_out(self, documents: np.ndarray) -> np.ndarray:
-        """Which documents validate: the second, then others evenly spread but with no period."""
-        return (documents - 1) * GOLDEN_RATIO % 1 < self.validation
-
-    def write(self, paragraphs: Iterable[tuple[list[str], int, int]]) -> None:
-        """Store runs of sentences, each given with its document's number and its stage's."""
+    def write(self, paragraphs: Iterable[tuple[list[str], int, int, bool]]) -> None:
+        """Store runs of sentences, each with its document's number, its stage's and its split."""
         with pa.ipc.new_stream(str(self.folder / "sentences"), SCHEMA) as file:
             texts: list[str] = []
             runs, size = [], 0
-            for sentences, document, stage in paragraphs:
+            for sentences, document, stage, held_out in paragraphs:
                 texts += sentences
-                runs.append((len(sentences), document, stage))
+                runs.append((len(sentences), document, stage, held_out))
                 size += sum(map(len, sentences))
                 if size >= BATCH_CHARS:
                     file.write(self._indexed(texts, runs, size))
@@ -54,14 +51,14 @@ class Spill:
                 file.write(self._indexed(texts, runs, size))
 
     def _indexed(
-        self, texts: list[str], runs: list[tuple[int, int, int]], size: int
+        self, texts: list[str], runs: list[tuple[int, int, int, bool]], size: int
     ) -> pa.RecordBatch:
-        counts, documents, stages = np.array(runs).T
-        documents, stages = documents.repeat(counts), stages.repeat(counts)
+        table = np.array(runs)
+        documents, stages, held_out = table[:, 1:].repeat(table[:, 0], axis=0).T
         entries = np.empty(len(texts), ENTRY)
-        entries["hash"] = np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64)
+        entries["hash"] = [xxh3_64_intdigest(text.strip().encode()) for text in texts]
         entries["sentence"] = self.sentences + np.arange(len(texts))
-        entries["held_out"] = self.held_out(documents)
+        entries["held_out"] = held_out
         buckets = entries["hash"] % BUCKETS
         for bucket in np.unique(buckets):
             with (self.folder / f"bucket-{bucket}").open("ab") as file:
@@ -69,7 +66,7 @@ class Spill:
         self.sentences += len(texts)
         self.characters += size
         self.batches += 1
-        return pa.record_batch([texts, documents, stages], schema=SCHEMA)
+        return pa.record_batch([texts, documents, stages, held_out > 0], schema=SCHEMA)
 
     def find_repeats(self) -> Counter[str]:
         """Mark all copies of a sentence but one, which is in training if any copy is."""
@@ -94,10 +91,10 @@ class Spill:
         ):
             for batch in pa.ipc.open_stream(file):
                 kept = ~(np.frombuffer(marks.read(len(batch)), bool) & drop_repeats)
-                held_out = self.held_out(batch["document"].to_numpy())
+                held_out = batch["held_out"].to_numpy(zero_copy_only=False)
                 yield _part(batch, kept & ~held_out), _part(batch, kept & held_out)
 
 
 def _part(batch: pa.RecordBatch, mask: np.ndarray) -> Batch:
-    texts, documents, stages = batch.filter(mask).columns
+    texts, documents, stages, _ = batch.filter(mask).columns
     return Batch(texts, documents.to_numpy(), stages.to_numpy())

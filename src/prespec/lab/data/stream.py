@@ -37,7 +37,7 @@ def build_stream(recipe: Mapping[str, Any], pool: Path, dest: Path, root: Path) 
     }
     try:
         return folder.build(
-            dest, "stream", inputs, lambda out: _write(parsed, Pool(pool), root, out)
+            dest, "stream", inputs, lambda out: {"contents": _write(parsed, Pool(pool), root, out)}
         )
     except BadInput as error:
         raise BadInput(f"{where}: {error}") from None
@@ -149,8 +149,14 @@ class Stream:
 
     def sample_blocks(self, pool: Pool, count: int, split: SplitName = "validation") -> np.ndarray:
         """At most `count` distinct blocks: the same whatever the order, the seed or the arm."""
-        source = self._split(pool, split, True)
-        return source.blocks(self._sample(source, split, count), self.block or 0)
+        numbers = self.sample_block_numbers(pool, count, split)
+        return self._split(pool, split, True).blocks(numbers, self.block or 0)
+
+    def sample_block_numbers(
+        self, pool: Pool, count: int, split: SplitName = "validation"
+    ) -> np.ndarray:
+        """Where in the split those blocks lie. A larger sample begins with a smaller one."""
+        return self._sample(self._split(pool, split, True), split, count)
 
     def sample_sentences(self, pool: Pool, count: int, split: SplitName = "validation") -> Lines:
         """Like `sample_blocks`, under the stream's length filter."""
