@@ -105,7 +105,7 @@ class Versions:
         return {name: dict(found[name]) for name in sorted(found)}
 
     def _is_output(self, name: str) -> bool:
-        """Native code writes unseen. Its output changes in every run, or appears and is not read."""
+        """Native code writes unseen. Its output changes in every run, or appears unread."""
         if name in self._declared:
             return False
         if self._wrote.overlap(name) or self._always_changed.overlap(name):
