@@ -4,22 +4,13 @@ import os
 import platform
 import re
 import subprocess
-import time
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from prespec.registry.formats import Code
-from prespec.running.code.closure import Closure
-
-if TYPE_CHECKING:
-    from prespec.running.planned import Run
 
 # What running writes, which therefore cannot make a run dirty.
 WRITTEN_BY_RUNS = (":(exclude,glob)registry/*/*/**", ":(exclude)cards", ":(exclude)dvc.lock")
-ASK_GIT_SECONDS = 30
 CPU_INFO = Path("/proc/cpuinfo")
 
 
@@ -32,14 +23,6 @@ def commit(root: Path) -> tuple[str | None, bool]:
     """The commit that is checked out, and whether the workspace differs from it."""
     head = git(root, "rev-parse", "--verify", "HEAD")
     return head, not head or bool(git(root, "status", "--porcelain", "--", ".", *WRITTEN_BY_RUNS))
-
-
-def code(run: "Run", closure: Closure) -> Code:
-    """Git is asked again only when the code or git's own state has changed, or time has passed."""
-    root = run.workspace.root
-    state = (closure.digest, _git_times(root), time.monotonic() // ASK_GIT_SECONDS)
-    head, dirty = (run.commit, False) if run.commit else _commit_in(root, state)
-    return Code(digest=closure.digest, files=closure.code, commit=head, dirty=dirty)
 
 
 def library_versions(top_level_names: Iterable[str]) -> dict[str, str]:
@@ -67,22 +50,6 @@ def hardware(device: str) -> dict[str, str | int]:
         names = _output("nvidia-smi", "--query-gpu=name", "--format=csv,noheader") or ""
         found["gpu"] = ", ".join(sorted(set(names.splitlines())))
     return found
-
-
-@lru_cache
-def _commit_in(root: Path, state: object) -> tuple[str | None, bool]:
-    return commit(root)
-
-
-def _git_times(root: Path) -> tuple[int, ...]:
-    folder = _git_folder(root)
-    files = [Path(folder, name) for name in ("HEAD", "index", "logs/HEAD")] if folder else []
-    return tuple(file.stat().st_mtime_ns for file in files if file.exists())
-
-
-@cache
-def _git_folder(root: Path) -> str | None:
-    return git(root, "rev-parse", "--absolute-git-dir")
 
 
 @cache

@@ -5,13 +5,16 @@
 so they use only the standard library of Python 3.8 and import each other by relative names.
 """
 
+import os
 import sys
 from pathlib import Path
 
 HOOK = Path(__file__).with_name("startup")  # first on PYTHONPATH, it loads the hook
+SETTINGS = "watch/settings.json"  # in an attempt's folder
 
 
-def start() -> None:
-    """Watch this process for the run that its environment names. A fresh one does so by itself."""
+def start(folder: Path) -> None:
+    """Watch this process and those that it starts, if the attempt in `folder` was prepared."""
     if hook := sys.modules.get("_prespec_watching.hook"):
+        os.environ[hook.VARIABLE] = str(folder / SETTINGS)
         hook.start()

@@ -12,18 +12,16 @@ from prespec.plan.configs import flatten
 from prespec.registry.inputs import MODULE, Inputs
 from prespec.running.code.closure import PLACEHOLDER, filled
 from prespec.running.planned import Run
-from prespec.running.watching import scripts
+from prespec.running.watching import SETTINGS, scripts
 from prespec.running.watching.digests import Today, declared_name, locate, scope_settings
 from prespec.running.watching.gathering import Gathering
-from prespec.running.watching.hook import VARIABLE
 
-SETTINGS = "watch/settings.json"
 SYSTEM = ("/bin/", "/dev/", "/etc/", "/proc/", "/sys/", "/usr/")
 LONGEST_PATH = 1024
 
 
-def prepare(run: Run, folder: Path) -> dict[str, str]:
-    """Returns what the worker's environment needs."""
+def prepare(run: Run, folder: Path) -> None:
+    """Say what to watch. The worker then calls `watching.start`."""
     root, plan, closure = run.workspace.root, run.plan, run.closure()
     named = {text: locate(root, text) for text in _texts(run)}
     links = {os.path.realpath(e): e.name for e in os.scandir(root) if e.is_symlink()}
@@ -56,7 +54,6 @@ def prepare(run: Run, folder: Path) -> dict[str, str]:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.with_name("began").touch()  # a resumed run keeps it
     path.write_text(json.dumps(settings), encoding="utf-8")
-    return {VARIABLE: str(path)}
 
 
 def gather(folder: Path) -> Inputs | None:

@@ -25,7 +25,6 @@ HASHED_BYTES = 1 << 22
 
 _handlers: dict[str, Callable[..., None]] = {}  # by audit event; none until a run starts
 _busy: set[int] = set()  # threads that are taking a note, whose own reading is not noted
-_watching: list[str] = []
 
 
 def install() -> None:
@@ -36,11 +35,10 @@ def install() -> None:
 
 def start() -> None:
     settings = os.environ.get(VARIABLE, "")
-    if settings and settings not in _watching and os.path.exists(settings):
-        _handlers.clear()
+    _handlers.clear()
+    if os.path.exists(settings):
         watch = Watch(settings)
         watch.begin()
-        _watching[:] = [settings]
         _handlers.update(watch.handlers)
 
 
