@@ -14,6 +14,7 @@ COMMANDS = {
     "init": ("starting", "init", "Make a workspace."),
     "new": ("starting", "new", "Write a commented study that runs as it stands."),
     "check": ("checking", "check", "Validate a study, and show its arms and planned runs."),
+    "try": ("trying", "try_", "Run one arm in the foreground, counting nothing."),
     "freeze": ("planning", "freeze", "Write a study's lock."),
     "amend": ("planning", "amend", "Lock a changed plan, with a reason."),
     "stamp": ("stamping", "stamp", "Have a timestamp authority sign a study's locks."),

@@ -1,16 +1,25 @@
 """`prespec status`: what is done and what is missing."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 import click
 
 from prespec.cli.terminal import print_table, scale_option
 from prespec.errors import BadInput
+from prespec.layout import KEPT
 from prespec.plan.workspace import Workspace
+from prespec.registry import losses
 from prespec.registry.freezing import plan_changes
 from prespec.registry.history import History, load_history
+from prespec.registry.searches import searches
+from prespec.registry.trials import trials
+from prespec.running.files import missing_files
+from prespec.running.workdirs import kept
+from prespec.verdict.flags import flags
+from prespec.wording import counted, listed
 
-MOST_RUNS_NAMED = 8
+MOST_NAMED = 8
 
 
 @click.command()
@@ -30,34 +39,50 @@ def status(study: str | None, scale: str | None) -> None:
             if each == (scale or workspace.pipeline_scale(name))
             or (not scale and (name, each) in frozen)
         ]
-    print_table(["Study", "Scale", "Runs", "State"], (_status(workspace, *w) for w in wanted))
+    histories = {each: load_history(workspace, *each) for each in wanted}
+    rows = ([*each, *_progress(workspace, history)] for each, history in histories.items())
+    print_table(["Study", "Scale", "Runs", "State"], rows)
+    for (name, each), history in histories.items():
+        if notes := list(_notes(workspace, history)):
+            click.echo("\n  ".join([f"{name} at scale {each}:", *notes]))
+    if folders := kept(workspace.root):
+        click.echo(f"The files of {counted(len(folders), 'failed attempt')} are in {KEPT}/.")
     if not wanted:
         click.echo("No study to show. `prespec new NAME` writes one.")
 
 
-def _status(workspace: Workspace, study: str, scale: str) -> list[str]:
-    history = load_history(workspace, study, scale)
+def _progress(workspace: Workspace, history: History) -> tuple[str, str]:
+    """How many runs are done, and what remains."""
     try:
-        plan = workspace.study(study, scale).plan
+        plan = workspace.study(*history.folder.parts[-2:]).plan
     except BadInput as error:
-        return [study, scale, "", str(error)]
+        return "", str(error)
+    tried = [f"trials: {len(found)}"] if (found := trials(history)) else []
     if not history.locks:
-        return [study, scale, f"0 of {len(plan.runs)}", "not frozen"]
-    slots = history.plan.runs
-    missing = [f"{arm} seed {seed}" for arm, seed in history.unrun]
-    done = f"{len(slots) - len(missing)} of {len(slots)}"
-    if history.plan.compare and not history.plan.source and not history.comparison():
+        return f"0 of {len(plan.runs)}", "; ".join(["not frozen", *tried])
+    frozen, planned = history.plan, len(history.plan.runs)
+    missing = [f"the search for {each.name}" for each in searches(history) if not each.is_done]
+    missing += [f"{arm} seed {seed}" for arm, seed in history.unrun]
+    if frozen.compare and not frozen.source and not history.comparison():
         missing.append("the comparison")
-    if len(missing) > MOST_RUNS_NAMED:
-        missing[MOST_RUNS_NAMED:] = [f"{len(missing) - MOST_RUNS_NAMED} more"]
-    notes = [f"missing: {', '.join(missing)}" if missing else "done", *_other_attempts(history)]
-    if plan_changes(history.plan, plan):
-        notes.append("the study file has changed and needs `prespec amend`")
-    return [study, scale, done, "; ".join(notes)]
-
-
-def _other_attempts(history: History) -> list[str]:
+    state = [f"missing: {listed(missing, MOST_NAMED)}" if missing else "done"]
     kinds = Counter(
-        r.status if r.status != "complete" else history.role(r) for r in history.records
+        history.role(r) if r.status == "complete" else r.status for r in history.records
     )
-    return [f"{kind}: {count}" for kind, count in kinds.items() if kind != "counted"]
+    state += [f"{kind}: {count}" for kind, count in kinds.items() if kind != "counted"] + tried
+    if plan_changes(frozen, plan):
+        state.append("the study file has changed and needs `prespec amend`")
+    return f"{planned - len(history.unrun)} of {planned}", "; ".join(state)
+
+
+def _notes(workspace: Workspace, history: History) -> Iterator[str]:
+    """The verdict's flags, then what is amiss in this clone."""
+    if history.locks:
+        yield from (f"Flag: {flag.text}" for flag in flags(history) if flag.kind != "missing")
+    if gone := losses.unadmitted(history):
+        yield losses.advice(history, gone)
+    if history.locks and (absent := missing_files(workspace, history)):
+        yield (
+            f"The files of {counted(len(absent), 'run')} are missing here. `prespec sync` brings "
+            "them back from DVC's cache, and `dvc pull` from a remote."
+        )

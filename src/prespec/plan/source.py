@@ -63,9 +63,7 @@ def read_source(path: Path, name: str) -> Source:
     """Read `path`, which errors call `name`."""
     if path.stat().st_size > MAX_BYTES:
         raise BadInput(f"{name}: larger than the limit of {MAX_BYTES // 1024} KiB")
-    yaml = YAML(typ="safe", pure=True)
-    yaml.Constructor = _Constructor
-    yaml.max_depth = MAX_DEPTH + 2  # stops the parser's recursion; _walk names the limit
+    yaml = _parser()
     try:
         text = path.read_text(encoding="utf-8-sig")
         if pasted := re.search(r"^ *([\w-]+:)?\xa0", text, re.MULTILINE):
@@ -93,6 +91,24 @@ def read_source(path: Path, name: str) -> Source:
     except (YAMLError, ValueError) as error:
         raise BadInput(f"{name}: {error}") from None
     return source
+
+
+def read_value(text: str, name: str) -> Any:
+    """One value typed on the command line, read as a study file would read it."""
+    try:
+        value = _parser().load(text)
+        _require_json(value, ())
+    except (YAMLError, ValueError) as error:
+        cause = getattr(error, "problem", error)
+        raise BadInput(f"{name}: {cause}. To pass it as text, put it in quotes") from None
+    return value
+
+
+def _parser() -> YAML:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
+    yaml.max_depth = MAX_DEPTH + 2  # stops the parser's recursion; _walk names the limit
+    return yaml
 
 
 def _walk(node: Node, keys: Keys, lines: dict[Keys, int], name: str) -> None:
