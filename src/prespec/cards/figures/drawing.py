@@ -1,6 +1,7 @@
 """All that calls vl-convert, which runs Vega-Lite in V8. It starts at the first chart drawn."""
 
 import logging
+import os
 import re
 import resource
 from contextlib import suppress
@@ -14,6 +15,7 @@ from prespec.errors import PrespecError
 from prespec.layout import write_atomically
 
 log = logging.getLogger(__name__)
+SWITCH = "PRESPEC_DRAW_LATER"  # if set, cards get stand-ins until a command without it draws them
 ADDRESS_SPACE = 72 * 2**30  # V8 reserves 64 GiB that it never touches, and aborts if refused
 CANNOT_DRAW = (
     "charts cannot be drawn under this limit on address space (ulimit -v), "
@@ -27,6 +29,10 @@ NOT_DRAWN = (
 
 
 def can_draw() -> bool:
+    return not os.environ.get(SWITCH) and _has_room()
+
+
+def _has_room() -> bool:
     limit, _ = resource.getrlimit(resource.RLIMIT_AS)
     return limit == resource.RLIM_INFINITY or limit >= ADDRESS_SPACE
 
@@ -34,13 +40,14 @@ def can_draw() -> bool:
 @cache
 def not_drawn() -> str:
     """What stands in for a picture. The warning is given once."""
-    log.warning("The cards are written, but %s. Run `prespec cards` without it.", CANNOT_DRAW)
+    if not os.environ.get(SWITCH):
+        log.warning("The cards are written, but %s. Run `prespec cards` without it.", CANNOT_DRAW)
     return NOT_DRAWN
 
 
 @lru_cache(maxsize=256)
 def svg(description: str) -> str:
-    if not can_draw():
+    if not _has_room():
         raise PrespecError(CANNOT_DRAW)
     import vl_convert
 
@@ -67,20 +74,31 @@ def dark_theme(scope: str) -> str:
     return f"@media screen and (prefers-color-scheme:dark){{{rules}}}"
 
 
-def pdf_and_png(description: str, points_per_pixel: float) -> tuple[bytes, bytes]:
-    """With its fonts embedded, and at 300 pixels an inch."""
+def pdf(description: str, points: float) -> bytes:
+    """So many points wide, with its fonts embedded."""
     import vl_convert
 
-    drawn = svg(description)
-    return (
-        vl_convert.svg_to_pdf(drawn, scale=points_per_pixel),
-        vl_convert.svg_to_png(drawn, scale=points_per_pixel, ppi=300),
-    )
+    return vl_convert.svg_to_pdf(_resized(svg(description), points))
+
+
+def png(description: str, points: float) -> bytes:
+    import vl_convert
+
+    return vl_convert.svg_to_png(_resized(svg(description), points), ppi=300)
+
+
+def _resized(drawn: str, width: float) -> str:
+    def size(found: re.Match[str]) -> str:
+        return f'width="{width}" height="{float(found[2]) * width / float(found[1]):.1f}"'
+
+    return re.sub(r'width="([\d.]+)" height="([\d.]+)"', size, drawn, count=1)
 
 
 def library() -> str:
     """Vega for a browser. Bundling it takes over a second, so each user's cache keeps a copy."""
     kept = user_cache_path("prespec") / f"vega-{version('vl-convert-python')}.js"
+    if os.environ.get(SWITCH):
+        return ""
     with suppress(OSError):
         return kept.read_text("utf-8")
     if not can_draw():
