@@ -16,7 +16,7 @@ from prespec.verdict.computing import NO_VALUE
 from prespec.verdict.intervals import Estimate
 from prespec.verdict.noise import Noise
 from prespec.verdict.quantities import NoInterval
-from prespec.verdict.values import read_operand, runs_of, why_apart, why_incomparable
+from prespec.verdict.values import read_operand, runs_of, why_incomparable
 
 
 @dataclass(frozen=True)
@@ -77,13 +77,7 @@ def evaluate(
     readings = {node: read_operand(history, plan, each) for node, each in claim.operands.items()}
     read = [reading for found in readings.values() for reading in found]
     runs = runs_of(read)
-    lacks = why_incomparable(history, read)
-    if not lacks and (compared := {id_ for run in runs for id_ in run.reads}):
-        arms = claim.arms  # a comparison is no sounder than the runs that it compared
-        lacks = why_apart(
-            history, (r for r in history.records if r.id in compared and r.arm in arms)
-        )
-    if lacks:
+    if lacks := why_incomparable(history, read):
         return Evaluation(text, None, lacks, runs)
     comparer = Comparer(claim, readings, Noise(history, plan).estimate)
     try:

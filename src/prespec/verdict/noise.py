@@ -81,9 +81,9 @@ class Noise:
     def _with_items(
         self, quantity: Quantity, seeds: list[Variance]
     ) -> tuple[list[Variance], Method]:
-        """Crossed variance components. Seeds and items each hold the residual, so it goes once.
+        """Crossed variance components: the items' share, and whatever the seeds add to it.
 
-        A component whose estimate would be negative is taken as zero.
+        Both hold the seed-by-item residual, which must count only once.
         """
         from prespec.verdict.item_noise import item_shares
 
@@ -98,15 +98,6 @@ class Noise:
         if not seeds:
             clustered = any(reading.items[0].clusters for reading, _ in quantity.slopes)
             return items, "clustered items" if clustered else "items"
-        least = total(residuals).value
-        match total(seeds).value > least, total(items).value > least:
-            case True, True:
-                twice = [Variance(-each.value, each.freedom) for each in residuals]
-                shares = [*seeds, *items, *twice]
-            case True, False:
-                shares = seeds
-            case False, True:
-                shares = items
-            case _:
-                shares = residuals
-        return shares, "seeds and items"
+        if total(seeds).value > total(residuals).value:
+            items += [*seeds, *(Variance(-each.value, each.freedom) for each in residuals)]
+        return items, "seeds and items"

@@ -138,7 +138,7 @@ def _blocked(
         return "void", f"gate {', '.join(failed)} failed"
     if lacks := dict.fromkeys(clause.lacks for clause in clauses if clause.lacks):
         return "unresolved", "; ".join(lacks)
-    runs = (run for clause in clauses for run in clause.runs)
+    runs = [run for clause in clauses for run in clause.runs]
     if len(clauses) > 1 and (cause := why_apart(history, runs)):
         return "unresolved", cause
     if waiting := [key for key, outcome in outcomes.items() if outcome == "unresolved"]:

@@ -16,6 +16,8 @@ from prespec.plan.configs import differences
 from prespec.plan.keys import RunKey
 from prespec.registry.formats import Record
 from prespec.registry.history import History
+from prespec.registry.inputs import differing
+from prespec.verdict.confounds import shown
 from prespec.verdict.intervals import t_quantile
 from prespec.verdict.values import entries
 
@@ -59,12 +61,9 @@ class Replication:
 
     @property
     def changes(self) -> list[str]:
-        """In code, data, libraries and hardware."""
+        """In the files that it read, its libraries and its hardware."""
         original, repeat = self.original, self.repeat
-        files = [run.code.files if run.code else {} for run in (original, repeat)]
-        lines = [f"code: {path}" for path in differences(*files)]
-        for key, (old, new) in differences(original.data, repeat.data).items():
-            lines.append(f"data: {key} {old!s:.12} -> {new!s:.12}")
+        lines = [f"input: {shown(file)}" for file in differing(original, repeat)]
         for section in ("libraries", "hardware"):
             changed = differences(getattr(original, section), getattr(repeat, section))
             lines += [f"{section}: {key} {old} -> {new}" for key, (old, new) in changed.items()]

@@ -14,7 +14,7 @@ def flags(history: History) -> Iterator[Flag]:
             f"Every seed of {listed(arms)} gave the same results and curves, so the seed may not "
             "reach the program. Such seeds give no interval."
         )
-        yield Flag("identical seeds", text, tuple(arms))
+        yield Flag("identical-seeds", text, tuple(arms))
     for earlier, lock in pairwise(history.locks):
         grown = [
             name
@@ -27,7 +27,7 @@ def flags(history: History) -> Iterator[Flag]:
                 "Adding seeds until a gap clears the noise finds false gaps more often than the "
                 "intervals say."
             )
-            yield Flag("seeds added", text, tuple(grown))
+            yield Flag("seeds-added", text, tuple(grown))
 
 
 def _ignores_its_seed(history: History, arm: str) -> bool:

@@ -3,7 +3,7 @@
 import statistics
 import struct
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ from prespec.plan.schema import Plan
 from prespec.registry.formats import Record
 from prespec.registry.history import History
 from prespec.registry.items import ItemsFile
+from prespec.verdict.confounds import confound
 from prespec.wording import counted
 
 # Of a value: differences up to these may be nothing but rounding.
@@ -145,12 +146,11 @@ def why_incomparable(history: History, readings: list[Reading]) -> str:
     return why_apart(history, runs_of(readings)) or _other_items(readings)
 
 
-def why_apart(history: History, runs: Iterable[Record]) -> str:
+def why_apart(history: History, runs: Sequence[Record]) -> str:
     """Why these runs cannot stand in one claim or gap, or ""."""
-    distinct = {run.id: run for run in runs}.values()
-    if len({run.kind for run in distinct}) > 1:
+    if len({run.kind for run in runs}) > 1:
         return "it would mix measured and reported figures"
-    return ""
+    return confound(history, runs)
 
 
 def _other_items(readings: list[Reading]) -> str:
