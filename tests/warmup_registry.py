@@ -82,10 +82,9 @@ class WarmupRegistry:
         record = Record(
             lock=lock.digest,
             key=STUDY_KEY if arm == "*" else RunKey("arm", arm, seed),
-            started=now() - timedelta(seconds=earlier),
             results={"loss": loss, "tokens": 100} if results is None else results,
             config=lock.plan.arms[arm].config if arm in lock.plan.arms else {},
-            **fields,
+            **{"started": now() - timedelta(seconds=earlier)} | fields,
         )
         return add_record(self.history, record, Evidence(curves=curves or {}))
 
