@@ -8,6 +8,8 @@ import pytest
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "DVC_NO_ANALYTICS": "1"}
 os.environ.pop("MLFLOW_TRACKING_URI", None)
+# Tests of the charts unset this; the many others that write cards need no pictures.
+os.environ.setdefault("PRESPEC_DRAW_LATER", "1")
 # Test files run side by side, and threads that outnumber the cores slow them all.
 for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")

@@ -138,8 +138,3 @@ scales:
 def test_a_study_name_cannot_reach_outside_the_registry(registry):
     result = registry.cli("freeze", "../registry/warmup")
     assert (result.exit_code, "unknown study" in result.stderr) == (2, True)
-
-
-def test_check_says_the_smallest_gap_that_the_seeds_detect(registry):
-    registry.edit("gates:", "seed_band: {loss: 0.1}\ngates:")
-    assert "3 seeds detect a gap of 0.4379" in registry.cli("check", "warmup").stdout

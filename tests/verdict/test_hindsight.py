@@ -112,7 +112,10 @@ def test_superseding_adopts_the_first_replication_on_the_new_files(registry):
 
 
 def test_a_run_in_progress_has_been_seen_even_after_a_kill(tmp_path):
-    stated = {"P1": {"p": 0.9, "claim": "slow.loss < 1"}, "P2": {"p": 0.9, "claim": "fast.loss < 1"}}
+    stated = {
+        "P1": {"p": 0.9, "claim": "slow.loss < 1"},
+        "P2": {"p": 0.9, "claim": "fast.loss < 1"},
+    }
     root = toy_workspace(tmp_path, predictions=stated)
     (root / "pause-9").touch()
     with started(root, "prespec", "run", "toy/slow") as process:

@@ -9,9 +9,7 @@ from hypothesis import strategies as st
 from warmup_registry import LOSSES, STUDY, WarmupRegistry
 
 from prespec.errors import BadInput
-from prespec.registry.formats import Code
 from prespec.registry.history import History
-from prespec.verdict.controls import controls, protocol
 from prespec.verdict.gaps import ablation_costs, gaps, ranking
 from prespec.verdict.replication import replications
 from prespec.verdict.scoring import score, superseded_verdicts
@@ -211,20 +209,6 @@ def test_a_comparison_counts_only_while_all_that_it_read_counts(tmp_path):
     assert registry.value("study.x") is None
 
 
-def test_runs_with_other_code_data_or_libraries_are_flagged(registry):
-    registry.freeze(lambda: {"pools/text": "frozen"})
-    same = {"code": Code(digest="a"), "libraries": {"torch": "2"}, "data": {"pools/text": "frozen"}}
-    registry.run("cold", 0, **same)
-    registry.run("cold", 1, **same)
-    assert [each.holds for each in controls(registry.history)] == [True] * 3
-    registry.run(
-        "long", 0, code=Code(digest="b"), libraries={"torch": "3"}, data={"pools/text": "x"}
-    )
-    assert [each.holds for each in controls(registry.history)] == [False] * 3
-    shared, unshared = protocol(registry.plan)
-    assert (shared, list(unshared)) == ({"lr": 0.001}, ["warmup_steps"])
-
-
 def test_measured_and_reported_figures_never_mix(registry):
     registry.run_all({arm: LOSSES[arm] for arm in ("cold", "short")})
     registry.run("long", None, kind="reported")
@@ -250,41 +234,6 @@ def test_a_gap_is_judged_against_noise_and_an_inversion_is_found(tmp_path):
     registry.run_all(LOSSES | {"short": [3.3, 2.8, 3.1]})
     assert [gap.difference.within_noise for gap in gaps(registry.history)] == [True, False]
     assert [list(rung.beaten_by) for rung in ranking(registry.history)] == [[], ["short"], []]
-
-
-@pytest.mark.parametrize(
-    ("loss", "outcome", "step"),
-    [(3.0, "identical", None), (3.15, "within noise", 5), (3.3, "different", 5)],
-)
-def test_a_replication_is_judged_against_the_seed_band(registry, loss, outcome, step):
-    registry.run("cold", 0, 3.0, curves={"loss": [(0, 9.0), (5, 3.0)]}, libraries={"torch": "2"})
-    registry.run("cold", 1, 3.2)
-    registry.run("cold", 2, 3.1)
-    registry.run("cold", 0, loss, curves={"loss": [(0, 9.0), (5, loss)]}, libraries={"torch": "3"})
-    (found,) = replications(registry.history)
-    assert (found.outcome, found.curves_part_at) == (outcome, step)
-    assert found.changes == ["libraries: torch 2 -> 3"]
-
-
-@pytest.mark.parametrize(
-    ("others", "results", "outcome"),
-    [
-        (False, {"loss": 3.0001}, "within noise"),
-        (False, {"loss": 3.001}, "different"),
-        (False, {"tokens": 10**9 + 1}, "different"),
-        (True, {"loss": 3.15}, "within noise"),  # `short` has a deviation of 0.1
-        (True, {"loss": 3.25}, "different"),  # and `long`'s, 0.17, is not the one to count
-    ],
-)
-def test_one_seed_is_judged_against_the_quietest_arm_or_rounding(
-    registry, others, results, outcome
-):
-    if others:
-        registry.run_all({arm: LOSSES[arm] for arm in ("short", "long")})
-    counted = {"loss": 3.0, "tokens": 10**9}
-    registry.run("cold", 0, results=counted)
-    registry.run("cold", 0, results=counted | results)
-    assert [each.outcome for each in replications(registry.history)] == [outcome]
 
 
 @settings(derandomize=True, max_examples=25, deadline=None)

@@ -61,7 +61,12 @@ class Researcher(RuleBasedStateMachine):
         results = {} if loss is None else {"loss": loss}
         self.clones[clone].run(arm, 0, results=results, status="failed", kind=self.kind)
 
-    @rule(clone=CLONES, name=st.sampled_from(NAMES), p=st.sampled_from([None, 0.1, 0.5, 1.0]), claim=st.sampled_from(CLAIMS))
+    @rule(
+        clone=CLONES,
+        name=st.sampled_from(NAMES),
+        p=st.sampled_from([None, 0.1, 0.5, 1.0]),
+        claim=st.sampled_from(CLAIMS),
+    )
     def restate_or_withdraw(self, clone, name, p, claim):
         stated = dict(self.clones[clone].history.plan.predictions)
         stated.pop(name, None)

@@ -8,7 +8,7 @@ from prespec.plan.study import json_schema
 from prespec.plan.workspace import Workspace
 from prespec.registry.freezing import plan_changes
 from prespec.registry.history import History, load_history
-from prespec.running import freezing
+from prespec.running import amending, freezing
 from prespec.running.freezing import check_entries as check_entries
 from prespec.verdict.flags import flags
 from prespec.wording import listed
@@ -57,7 +57,7 @@ def amend(
     """Lock STUDY as its file now stands. Runs of an arm whose config changed are superseded."""
     workspace = Workspace.find()
     plan = workspace.study(study, scale).plan
-    lock = freezing.amend(workspace, plan, reason, click.echo, supersede, accept, new_data)
+    lock = amending.amend(workspace, plan, reason, click.echo, supersede, accept, new_data)
     history = load_history(workspace, study, plan.scale)
     click.echo(f"Amended {study} at scale {plan.scale} as {lock.digest[:12]}.")
     for line in plan_changes(history.before(lock).plan, plan) if lock.previous else ():

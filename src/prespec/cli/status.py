@@ -15,6 +15,7 @@ from prespec.registry.history import History, load_history
 from prespec.registry.searches import searches
 from prespec.registry.trials import trials
 from prespec.running.files import missing_files
+from prespec.running.reuse import changes
 from prespec.running.workdirs import kept
 from prespec.verdict.flags import flags
 from prespec.wording import counted, listed
@@ -79,6 +80,7 @@ def _notes(workspace: Workspace, history: History) -> Iterator[str]:
     """The verdict's flags, then what is amiss in this clone."""
     if history.locks:
         yield from (f"Flag: {flag.text}" for flag in flags(history) if flag.kind != "missing")
+        yield from changes(workspace, history)
     if gone := losses.unadmitted(history):
         yield losses.advice(history, gone)
     if history.locks and (absent := missing_files(workspace, history)):

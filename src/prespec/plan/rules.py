@@ -8,8 +8,11 @@ from typing import Any
 from prespec.errors import BadInput, unknown
 from prespec.masking import ADVICE, find_secret
 from prespec.plan import command
-from prespec.plan.claims import RESERVED, Shape, checks_each_arm, parse_claim, spelt
+from prespec.plan.claims import RESERVED, checks_each_arm, parse_claim
 from prespec.plan.configs import covering, differences, flatten
+from prespec.plan.families import check_statistics
+from prespec.plan.functions import Shape
+from prespec.plan.operands import spelt
 from prespec.plan.schema import MAX_RUNS, Plan
 from prespec.plan.source import Keys, Misplaced
 
@@ -28,6 +31,7 @@ def check_plan(plan: Plan) -> None:
     _check_pools(plan)
     _check_references(plan)
     _check_claims(plan)
+    check_statistics(plan)
 
 
 def changes(plan: Plan, arm: str) -> dict[str, tuple[Any, Any]]:

@@ -1,14 +1,15 @@
-"""Freezing and amending as the commands do it: with the workspace's data, inputs and attempts."""
+"""Freezing as the commands do it: with the workspace's data, inputs and attempts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from prespec.plan.keys import RunKey
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
-from prespec.registry import amending, freezing
+from prespec.registry import freezing
 from prespec.registry.formats import Lock
 from prespec.running.code.closure import check_entry
 from prespec.running.data import build_data
+from prespec.running.watching.digests import declared
 from prespec.running.workdirs import unsealed
 from prespec.stamps.stamping import stamp_new_lock
 
@@ -30,25 +31,12 @@ def freeze(workspace: Workspace, plan: Plan, say: Say) -> tuple[Lock, bool]:
     return lock, is_new
 
 
-def amend(
-    workspace: Workspace,
-    plan: Plan,
-    reason: str,
-    say: Say,
-    supersede: Sequence[str] = (),
-    accept: Sequence[str] = (),
-    new_data: bool = False,
-) -> Lock:
-    check_entries(workspace, plan)
-    lock = amending.amend(
-        workspace, plan, reason, present(workspace, plan), supersede=supersede, new_data=new_data
-    )
-    stamp_new_lock(workspace, lock, say)
-    return lock
-
-
-def present(workspace: Workspace, plan: Plan) -> freezing.Present:
+def present(workspace: Workspace, plan: Plan, new_data: bool = False) -> freezing.Present:
     def seen(study: str, scale: str) -> list[RunKey]:
         return [key for _, key in unsealed(workspace.root, study, scale)]
 
-    return freezing.Present(data=lambda: build_data(workspace, plan), unsealed=seen)
+    return freezing.Present(
+        data=lambda: build_data(workspace, plan, adopt=new_data),
+        inputs=lambda: declared(workspace.root, plan.inputs, plan.not_inputs),
+        unsealed=seen,
+    )

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from prespec.errors import BadInput, unknown
+from prespec.plan.configs import flatten
 from prespec.plan.keys import STUDY_KEY, RunKey
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record
 from prespec.registry.history import History, load_history
 from prespec.running.code.closure import Closure, command_closure, entry_closure
-from prespec.running.data import build_data
+from prespec.running.data import build_data, data_changes
 from prespec.running.freezing import freeze
 from prespec.stamps.stamping import draw_seeds
 
@@ -78,7 +79,8 @@ class Run:
     def closure(self) -> Closure:
         if self.entry:
             return entry_closure(self.entry, self.config, self.import_roots)
-        return command_closure(self.command or [], self.import_roots)
+        values = flatten(self.config) | {"arm": self.arm, "seed": self.seed}
+        return command_closure(self.command or [], self.import_roots, values)
 
     def awaits(self, other: "Run") -> bool:
         """Whether it must not start before `other` is sealed."""
@@ -163,9 +165,8 @@ def prepare(
     if is_new:
         say(f"{plan.study} was not frozen at scale {plan.scale}. Froze it as {lock.digest[:12]}.")
     data = build_data(workspace, plan)
-    for key in (key for key in data if data[key] != lock.data.get(key)):
-        say(f"{plan.study}: {key} is not the data that was frozen. The cards will flag its runs.")
-
+    for line in data_changes(workspace, plan):
+        say(line)
     seeds = draw_seeds(workspace, lock, say)
 
     def run(key: RunKey) -> Run:

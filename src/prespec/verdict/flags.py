@@ -7,7 +7,7 @@ from prespec.registry import losses
 from prespec.registry.formats import Record
 from prespec.registry.history import History
 from prespec.registry.searches import searches
-from prespec.verdict.controls import controls
+from prespec.verdict import controls, repeats, seeds
 from prespec.verdict.flag import Flag
 from prespec.verdict.scoring import Verdict, score
 from prespec.verdict.standing import Standing, started_before
@@ -22,14 +22,12 @@ def flags(history: History, verdict: Verdict | None = None) -> list[Flag]:
     return [
         *_lost(history),
         *_second_tries(verdict),
-        *(
-            Flag("control", f"The counted runs differ in {each.name}.")
-            for each in controls(history)
-            if not each.holds
-        ),
+        *controls.flags(history),
         *_gates(verdict),
+        *repeats.flags(history),
         *_runs(history),
         *_timing(history, verdict),
+        *seeds.flags(history),
         *_searches(history),
     ]
 

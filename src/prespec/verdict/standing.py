@@ -105,11 +105,10 @@ def _claims(plan: Plan) -> dict[str, set[RunKey]]:
 
 
 def _reads(plan: Plan, text: str) -> Iterator[RunKey]:
-    for subject in parse_claim(text, plan).subjects:
-        arms = plan.arms if subject == "*" else subject.split(":")
-        yield from (RunKey("arm", arm) for arm in arms)
-        if subject not in plan.arms:
-            yield STUDY_KEY
+    claim = parse_claim(text, plan)
+    yield from (RunKey("arm", arm) for arm in claim.arms)
+    if claim.reads_comparison:
+        yield STUDY_KEY
 
 
 def _ranking(plan: Plan) -> dict[str, set[RunKey]]:
