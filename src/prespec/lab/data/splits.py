@@ -19,13 +19,13 @@ SHARD = re.compile(r"[-_.]?\d+(-of-\d+(-[0-9a-f]+)?)?$")
 def by_split(sources: list[Source]) -> dict[str, list[Source]]:
     """The sources of `train`, `validation` and `test`. One that is not named as a split trains.
 
-    A name that only starts or ends with the word, as a book's might, needs a `train` beside it.
+    A name that only starts or ends with the word, as a book's might, needs its training twin.
     """
     found = [_named(source) for source in sources]
-    has_train = any(split == "train" for split, _, _ in found)
+    twins = {rest for split, rest, _ in found if split == "train"}
     groups: dict[str, list[Source]] = {"train": [], "validation": [], "test": []}
-    for source, (split, is_exact, staged) in zip(sources, found, strict=True):
-        if split and (is_exact or has_train):
+    for source, (split, rest, staged) in zip(sources, found, strict=True):
+        if split and (not rest or twins & {rest, ""}):
             groups[split].append(staged)
         else:
             groups["train"].append(source)
@@ -38,15 +38,16 @@ def by_split(sources: list[Source]) -> dict[str, list[Source]]:
     }
 
 
-def _named(source: Source) -> tuple[str, bool, Source]:
-    """Its split, whether that is a whole name, and itself without a split's folder as its stage."""
+def _named(source: Source) -> tuple[str, str, Source]:
+    """Its split, the rest of its name, and itself without a split's folder as its stage."""
     name = plain_name(source)
     if name.suffix[1:] in SPLITS:  # corpus.train
-        return SPLITS[name.suffix[1:]], False, source
+        return SPLITS[name.suffix[1:]], name.stem, source
     if name.suffix not in (*TEXT_SUFFIXES, *TABLES):  # train.py and test_model.py are no splits
-        return "", False, source
+        return "", "", source
     if folder := next((part for part in name.parts[:-1] if part in SPLITS), None):
         others = [part for part in source.name.split("/")[:-1] if part.lower() != folder]
-        return SPLITS[folder], True, replace(source, stage=others[0] if others else ONE_STAGE)
+        return SPLITS[folder], "", replace(source, stage=others[0] if others else ONE_STAGE)
     words = re.split(r"[-_.]", SHARD.sub("", name.stem))
-    return SPLITS.get(words[-1]) or SPLITS.get(words[0], ""), len(words) == 1, source
+    word = words.pop(-1 if words[-1] in SPLITS else 0)
+    return SPLITS.get(word, ""), "-".join(words), source

@@ -16,6 +16,7 @@ from prespec.lab.data.files import open_text, plain_name
 from prespec.lab.data.recipe import PoolRecipe
 
 LONGEST_JSON_CHARS = 1 << 28  # of one that is not JSON Lines, and so is read whole
+LONGEST_ROW_CHARS = 1 << 24
 HEADER_LINES = 20
 TURN_KEYS = (("role", "content"), ("from", "value"))
 SURROGATE = re.compile("[\ud800-\udfff]")  # JSON can spell half of a pair, which is no character
@@ -68,13 +69,11 @@ def _json(source: Source, recipe: PoolRecipe, dropped: Counter[str]) -> Iterator
 
 
 def _json_rows(source: Source, column: str) -> Iterator[tuple[str, Any]]:
-    """A `.json` file is one value, unless its first line is a whole row."""
+    """A `.json` file is one value, unless its first line is a whole row and others follow."""
     with open_text(source) as file:
-        first = next(
-            (line for line in iter(lambda: file.readline(1 << 24), "") if line.strip()), ""
-        )
-    row = _parsed(first)
-    is_row = isinstance(row, dict) and _rows_in(row, column) is None
+        lines = filter(str.strip, iter(lambda: file.readline(LONGEST_ROW_CHARS), ""))
+        first, has_more = next(lines, ""), bool(next(lines, ""))
+    is_row = has_more and isinstance(_parsed(first), dict)
     with open_text(source) as file:
         if plain_name(source).suffix == ".json" and first and not is_row:
             rows = _whole_json(file, source, column)
@@ -114,10 +113,11 @@ def _whole_json(file: IO[str], source: Source, column: str) -> list[Any]:
 
 
 def _rows_in(value: dict[str, Any], column: str) -> list[Any] | None:
-    """The rows in an object that is a whole table: pandas' columns, or `{"data": [rows]}`."""
+    """The rows in an object that is a whole table: a list for each column, or `{"data": [rows]}`."""
     if column in value:
         cells = value[column]
-        return list(cells.values()) if isinstance(cells, dict) and "0" in cells else None
+        cells = list(cells.values()) if isinstance(cells, dict) and "0" in cells else cells
+        return cells if isinstance(cells, list) and cells and isinstance(cells[0], str) else None
     lists = [each for each in value.values() if isinstance(each, list) and each]
     tables = [rows for rows in lists if isinstance(rows[0], dict) and column in rows[0]]
     return tables[0] if len(tables) == 1 else None
