@@ -1,6 +1,5 @@
 """What a record says of where it came from: commit, library versions and hardware."""
 
-import os
 import platform
 import re
 import subprocess
@@ -8,6 +7,8 @@ from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+
+from prespec.running.process import cores
 
 # What running writes, which therefore cannot make a run dirty.
 WRITTEN_BY_RUNS = (":(exclude,glob)registry/*/*/**", ":(exclude)cards", ":(exclude)dvc.lock")
@@ -30,10 +31,6 @@ def library_versions(top_level_names: Iterable[str]) -> dict[str, str]:
     for name in sorted({"prespec", *top_level_names}):
         versions |= _versions(name)
     return versions
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache

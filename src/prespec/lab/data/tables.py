@@ -113,7 +113,7 @@ def _whole_json(file: IO[str], source: Source, column: str) -> list[Any]:
 
 
 def _rows_in(value: dict[str, Any], column: str) -> list[Any] | None:
-    """The rows in an object that is a whole table: a list for each column, or `{"data": [rows]}`."""
+    """The rows of a whole table: a list for each column, or `{"data": [rows]}`."""
     if column in value:
         cells = value[column]
         cells = list(cells.values()) if isinstance(cells, dict) and "0" in cells else cells

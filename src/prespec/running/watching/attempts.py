@@ -26,7 +26,7 @@ def prepare(run: Run, folder: Path) -> None:
     named = {text: locate(root, text) for text in _texts(run)}
     links = {os.path.realpath(e): e.name for e in os.scandir(root) if e.is_symlink()}
     checkout = {str(tree): "" for tree in run.checkout[:1]}
-    outputs = [*plan.outputs, *(each.file for each in plan.collect.values() if each.file)]
+    outputs = [*(plan.outputs or ()), *(each.file for each in plan.collect.values() if each.file)]
     skipped = [
         *plan.not_inputs,
         *(f"./{PLACEHOLDER.sub('*', path)}" for path in outputs if "{dir}" not in path),
