@@ -6,6 +6,7 @@ import math
 from warmup_registry import LOSSES, WarmupRegistry
 
 from prespec.cards.folder import write_cards
+from prespec.plan.keys import RunKey
 from prespec.registry.formats import Code, Evidence, File, ModelInfo, Record, now
 from prespec.registry.history import seal
 
@@ -26,7 +27,7 @@ results: [loss, tokens]
 gates:
   G1: {says: @, check: arm.loss < 3}
 predictions:
-  P1: {p: 0.7, says: @, claim: long.loss < cold.loss}
+  P1: {p: 0.7, says: @, author: A. N. Author, claim: long.loss < cold.loss}
 forecasts:
   F1: {of: long.loss, point: 2, band: [1.5, 2.5], says: @}
 ranking: {result: loss, order: [long, cold, short]}
@@ -36,6 +37,7 @@ pilots: [@]
 interpretation: "The loss fell to ${long.loss | .2f}. <script>alert(2)</script> ![x](pixel.png)"
 card:
   columns: {loss: {label: @, digits: 2}, tiny: Tiny}
+  terms: {@: What it *means*.}
   perplexity: true
   budget: tokens
   floors: {Guessing: 2 * cold.loss}
@@ -58,8 +60,7 @@ def shown_study(root):
         for seed, loss in enumerate(losses):
             record = Record(
                 lock=lock.digest,
-                subject=arm,
-                seed=seed,
+                key=RunKey("arm", arm, seed),
                 started=now(),
                 seconds=12,
                 results={"loss": loss, "tokens": 100, "tiny": 1e-05},

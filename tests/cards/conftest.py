@@ -8,6 +8,9 @@ def warmup(tmp_path):
     return WarmupRegistry(tmp_path)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def shown(tmp_path_factory):
-    return shown_study(tmp_path_factory.mktemp("shown"))
+    """With its figures really drawn. No test may change it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("PRESPEC_DRAW_LATER", raising=False)
+        return shown_study(tmp_path_factory.mktemp("shown"))

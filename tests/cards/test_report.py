@@ -1,15 +1,19 @@
-"""report.html in a real browser."""
+"""The HTML pages in a real browser: their links, and what they show on each kind of screen."""
 
 import shutil
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 from shown_study import AS_TEXT
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no Chromium on the PATH")
+PAGES = ["RESULT", "PREREG", "DETAILS", "RUNS", "long"]
 
 
 @pytest.fixture(scope="module")
@@ -19,75 +23,121 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, shown, tmp_path):
-    """The report, alone in a folder. Any error, dialog or request fails the test that caused it."""
-    report = tmp_path / "report.html"
-    shutil.copy(shown.root / "cards/warmup/default/report.html", report)
-    page, faults, requests = browser.new_page(), [], []
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda fault: faults.append(fault))
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(report.as_uri())
-    yield page
-    page.close()
+def tab(browser):
+    """Any error or dialog fails the test that caused it."""
+    tab, faults = browser.new_page(), []
+    for event in ("console", "pageerror", "dialog", "requestfailed"):
+        tab.on(event, lambda fault: faults.append(fault))
+    yield tab
+    tab.close()
     assert faults == []
-    assert requests == [report.as_uri()]
 
 
-def attributes(page, selector, name):
-    return [each.get_attribute(name) for each in page.locator(selector).all()]
+@pytest.fixture
+def report(tab, shown, tmp_path):
+    """The report, alone in a folder. It may ask for nothing else."""
+    alone, requests = tmp_path / "report.html", []
+    shutil.copy(shown.root / "cards/warmup/default/report.html", alone)
+    tab.on("request", lambda request: requests.append(request.url))
+    tab.goto(alone.as_uri())
+    yield tab
+    assert requests == [alone.as_uri()]
 
 
-def test_the_slider_moves_the_points_of_both_maps_and_back(page):
-    points = "#figure-words g[data-point=mass]"
-    last = attributes(page, points, "transform")
-    page.locator("#figure-words input").press("Home")
-    first = attributes(page, points, "transform")
-    assert page.locator("#figure-words output").inner_text() == "layer 0"
-    assert len(first) == 2
-    assert first[0] != last[0]
-    assert first[1] != last[1]
-    page.locator("#figure-words input").press("End")
-    assert attributes(page, points, "transform") == last
+@pytest.fixture
+def hosted(shown):
+    """The address of cards/ alone on a static host."""
+    handler = partial(SimpleHTTPRequestHandler, directory=shown.root / "cards")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, args=[0.01]).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
 
 
-def test_a_click_on_a_word_picks_it_in_both_maps_and_a_second_lets_it_go(page):
-    word = page.locator("button[data-point=duty]")
-    word.click()
-    assert attributes(page, ".picked", "data-point") == ["duty", "duty"]
-    assert page.locator("#figure-words .dimmed").count() == 6
-    word.click()
-    assert page.locator(".picked, .dimmed").count() == 0
+def in_view(tab):
+    return tab.locator("article:visible")
 
 
-def test_the_legend_picks_a_series_and_a_mark_gives_its_value(page):
-    page.locator("#figure-loss button[data-series=long]").click()
-    assert attributes(page, "#figure-loss .dimmed", "data-series") == ["cold", "short"]
-    page.locator("#figure-loss g[data-series=long] path:has(title)").first.click()
-    assert page.locator("#figure-loss .readout").inner_text().startswith("long at ")
+def follow(tab, words):
+    in_view(tab).get_by_role("link", name=words, exact=True).first.click()
 
 
-def test_picking_a_line_shows_its_own_chance_band(page):
-    own = page.locator("#figure-depth g[data-series=long] .own-chance").first
-    assert not own.is_visible()
-    page.locator("#figure-depth button[data-series=long]").click()
-    assert own.is_visible()
-    assert not page.locator("#figure-depth .chance").first.is_visible()
+def test_a_deciding_number_leads_to_its_runs_and_on_to_each_record(report, shown):
+    claim = in_view(report).locator("tr", has_text="long.loss < cold.loss")
+    claim.get_by_role("link", name="2.1", exact=True).click()
+    expect(report.locator(":target")).to_have_text("Runs of long")
+    rows = report.locator(":target + .table tbody tr")
+    runs = shown.history.runs("long")
+    assert [row.locator("td").all_inner_texts()[:3] for row in rows.all()] == [
+        [run.id[:8], str(run.seed), f"{run.results['loss']:.2f}"] for run in runs
+    ]
+    follow(report, runs[1].id[:8])
+    expect(report.locator(":target")).to_be_in_viewport()
+    entry = report.locator(":target + ul").inner_text()
+    assert "loss 2.3, tokens 100" in entry.replace("tiny 1e-5, ", "")
+    assert runs[1].path in entry
+    report.go_back()
+    report.go_back()
+    expect(in_view(report).locator("h1")).to_have_text(AS_TEXT)
 
 
-def test_text_stays_text(page):
-    assert page.title() == page.locator("h1").inner_text() == AS_TEXT
-    assert page.locator("script").count() == 1
-    assert AS_TEXT in page.locator("#figure-samples td").all_inner_texts()
-    assert "<script>alert(2)</script>" in page.locator("main").inner_text()
+def test_a_report_sent_alone_shows_its_plan_its_arms_and_their_figures(report, shown):
+    follow(report, "Plan")
+    expect(in_view(report)).to_contain_text(f"lock {shown.history.lock.digest[:12]}")
+    follow(report, "long")
+    expect(in_view(report).locator("h1")).to_have_text("warmup: long")
+    expect(in_view(report)).to_contain_text("2.10 ±0.17")
+    expect(in_view(report).locator("math")).to_have_text("a<b")
+    in_view(report).locator("figure").scroll_into_view_if_needed()
+    expect(in_view(report).locator(".chart-plot svg")).to_be_visible(timeout=60_000)
 
 
-def test_it_fits_a_phone_with_legible_charts(page):
-    page.set_viewport_size({"width": 360, "height": 740})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert page.locator("#figure-loss .panels text").first.bounding_box()["height"] >= 10
+def test_every_link_within_a_report_has_its_place_and_none_leads_to_markdown(report):
+    links = set(report.eval_on_selector_all("a", "all => all.map(a => a.getAttribute('href'))"))
+    ids = report.eval_on_selector_all("[id]", "all => all.map(each => '#' + each.id)")
+    assert len(ids) == len(set(ids))
+    assert links - set(ids) == {"../../index.html", "pixel.png"}  # the second is the author's own
 
 
-def test_series_differ_in_shape_as_well_as_colour(page):
-    shapes = attributes(page, "#figure-loss button path:last-child", "d")
-    assert len(set(shapes)) == len(shapes) == 3
+def test_the_site_works_from_a_file_and_from_a_host(tab, shown, hosted):
+    for front in (hosted, (shown.root / "cards/index.html").as_uri()):
+        tab.goto(front)
+        expect(in_view(tab)).to_contain_text("Mean Brier score 0.090")
+        follow(tab, "Runs")
+        expect(in_view(tab).locator("h1")).to_have_text(f"Runs: {AS_TEXT}")
+        follow(tab, "All studies")
+        expect(in_view(tab).locator("h1")).to_have_text("Studies")
+
+
+def test_the_keyboard_reaches_the_plan(report):
+    report.keyboard.press("Tab")
+    expect(report.locator(":focus")).to_have_text("Plan")
+    report.keyboard.press("Enter")
+    expect(in_view(report).locator("h1")).to_contain_text("Pre-registration")
+    report.keyboard.press("Tab")
+    expect(in_view(report).locator(":focus")).to_have_text("Result")
+
+
+def test_text_stays_text(report):
+    assert report.title() == in_view(report).locator("h1").inner_text() == AS_TEXT
+    assert report.locator("main script").count() == 0
+    assert AS_TEXT in report.locator("td").all_text_contents()
+    assert "<script>alert(2)</script>" in in_view(report).inner_text()
+
+
+@pytest.mark.parametrize("width", [360, 768])
+def test_no_table_is_cut_on_a_small_screen(report, width):
+    report.set_viewport_size({"width": width, "height": 740})
+    for name in PAGES:
+        report.evaluate("name => location.hash = name", name)
+        assert report.evaluate("document.documentElement.scrollWidth") <= width
+        cut = "all => all.filter(t => t.scrollWidth > t.clientWidth).map(t => t.innerText)"
+        assert in_view(report).locator(".table").evaluate_all(cut) == []
+
+
+@pytest.mark.parametrize(("scheme", "is_dark"), [("light", False), ("dark", True)])
+def test_the_page_follows_the_readers_theme(report, scheme, is_dark):
+    report.emulate_media(color_scheme=scheme)
+    red = "name => +getComputedStyle(document.body)[name].match(/\\d+/)[0]"
+    paper, ink = (report.evaluate(red, name) for name in ("backgroundColor", "color"))
+    assert (paper < 40 and ink > 200) if is_dark else (paper > 200 and ink < 40)

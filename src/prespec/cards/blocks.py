@@ -5,10 +5,14 @@ A `str` is always plain text, whoever wrote it.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-LONGEST_LIST = 12  # of names in a sentence; the rest are counted
+from prespec.wording import LONGEST_LIST
+
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_SPACES = re.compile(r"[ \t\r\n\u2028\u2029]+")
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,12 @@ class Italic:
 class Link:
     words: Text
     target: str
-    """An address, or a path from the page as it lies in Markdown, such as `RUNS.md#controls`."""
+    """A path from the page as it lies in Markdown, such as `RUNS.md#replications`."""
+
+
+@dataclass(frozen=True)
+class AuthorsLink(Link):
+    """One in an author's prose, whose target is no page of ours."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,16 @@ class Bullets:
 
 
 @dataclass(frozen=True)
+class Flags(Bullets):
+    """What qualifies a verdict: a list that is set apart."""
+
+
+@dataclass(frozen=True)
+class Navigation(Bullets):
+    """Links to other pages, on one line."""
+
+
+@dataclass(frozen=True)
 class Quote:
     words: Text
 
@@ -94,7 +113,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure: an image file in Markdown, and live in HTML."""
+    """A figure: an image file in Markdown, and live in HTML. An author's own has no key."""
 
     key: str
     title: str
@@ -187,3 +206,16 @@ def plain(words: Text) -> str:
         case Lines():
             return "; ".join(map(plain, words.lines))
     return "".join(map(plain, words))
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def single_spaced(text: str) -> str:
+    return _SPACES.sub(" ", printable(text))
+
+
+def anchor(heading: str) -> str:
+    """As GitHub names it."""
+    return re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-"))

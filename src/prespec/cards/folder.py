@@ -1,38 +1,51 @@
-"""Keeps cards/ equal to what the registry gives, and says where it is not.
-
-Each generated file ends in a mark that holds its own path. Only such a file is ever deleted, so
-a user's own files, and copies of cards under other names, are safe.
-"""
+"""Keeps cards/ equal to what the registry gives, and says where it is not."""
 
 import hashlib
 import json
 import logging
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
+from prespec import layout
+from prespec.cards import marks
+from prespec.cards.figures.drawing import can_draw
 from prespec.errors import PrespecError
+from prespec.plan.study import DEFAULT_SCALE
 from prespec.plan.workspace import Workspace
+from prespec.wording import counted
+
+if TYPE_CHECKING:
+    from prespec.cards.site import File
 
 log = logging.getLogger(__name__)
-Files = dict[str, bytes]  # by path within cards/
+Files = dict[str, "File"]  # by path within cards/
 Rendered = tuple[Files, list[Any]]  # with the entries that they add to the index
-MEMOS = ".prespec/cards"  # what each folder was last rendered from; safe to delete
 _NOT_REFRESHED = "The cards of %s were not refreshed: %s"
-_CITED = re.compile(rb"\.\./\.\./\.\./(registry/[\w./-]+\.json)")
+_CITED = re.compile(r"\]\(\.\./\.\./\.\./(registry/[\w./-]+\.json)\)")
+
+
+@dataclass
+class Drift:
+    """A line for each card that is not what the registry gives."""
+
+    faults: list[str] = field(default_factory=list)
+    outdated: list[str] = field(default_factory=list)  # another version wrote it; nothing is wrong
 
 
 def write_cards(workspace: Workspace, study: str | None = None) -> list[str]:
     """Refresh the cards and the index. Returns the paths written or removed, from the root.
 
-    A study is rendered again only if its inputs or its cards have changed. With `study` given,
-    a fault in another study is a warning, and leaves that study's cards and the index alone.
+    A study is rendered again only if its inputs or its cards have changed, and a figure is drawn
+    again only if its description has. With `study` given, a fault in another study is a warning,
+    and leaves that study's cards and the index alone.
     """
-    memos = workspace.root / MEMOS
+    memos = workspace.root / layout.CARD_MEMOS
     memos.mkdir(parents=True, exist_ok=True)
     changed: list[str] = []
     with FileLock(memos / ".lock"):
@@ -60,50 +73,76 @@ def refresh_cards(workspace: Workspace, study: str) -> None:
         log.warning(_NOT_REFRESHED, study, error)
 
 
-def card_drift(workspace: Workspace) -> list[str]:
-    """A line for each card that is missing, differs from the registry, or is left over."""
-    wanted: Files = {}
-    entries = []
+def verify_cards(workspace: Workspace) -> str:
+    """Raises if a card was edited or contradicts the registry. Says so if some are merely old."""
+    drift = card_drift(workspace)
+    if drift.faults:
+        lines = "".join(f"  {line}\n" for line in drift.faults)
+        raise PrespecError(f"the cards have drifted:\n{lines}`prespec cards` writes them again")
+    if not drift.outdated:
+        return ""
+    return (
+        f"The cards are out of date, since another version of prespec wrote them, so "
+        f"{counted(len(drift.outdated), 'file')} could not be checked. Run `prespec cards`."
+    )
+
+
+def card_drift(workspace: Workspace) -> Drift:
+    """Draws nothing, so the answer does not depend on any drawing library."""
+    drift, entries = Drift(), []
     for name in _studies(workspace):
         files, of_study = _study_files(workspace, name)
-        wanted |= files
+        _compare(workspace, name, files, drift)
         entries += of_study
-    wanted |= _index(entries)
-    cards, lines = workspace.root / "cards", []
-    for path, content in wanted.items():
-        found = _read(cards / path)
-        if found is None:
-            lines.append(f"cards/{path} is missing")
-        elif found != content:
-            cited = dict.fromkeys(name.decode() for name in _CITED.findall(found))
-            lost = [name for name in cited if not (workspace.root / name).exists()]
-            why = f": it cites {', '.join(lost)}, which is missing. Restore it" if lost else ""
-            lines.append(f"cards/{path} differs from the registry{why}")
-    ours = [path for name in ["", *_studies(workspace)] for path in _generated(cards, name)]
-    return lines + [
-        f"cards/{p} is left over: the registry does not give it" for p in ours if p not in wanted
-    ]
+    _compare(workspace, "", _index(entries), drift)
+    return drift
+
+
+def _compare(workspace: Workspace, folder: str, wanted: Files, drift: Drift) -> None:
+    cards = workspace.root / layout.CARDS
+    found = _generated(cards, folder)
+    is_old = any(each.version != marks.version() for each in found.values())
+    for path in {**wanted, **found}:
+        card, file = found.get(path), wanted.get(path)
+        cited = dict.fromkeys(_CITED.findall(card.body) if card else ())
+        lost = [name for name in cited if not (workspace.root / name).exists()]
+        if not card:
+            state = "differs from the registry" if (cards / path).exists() else "is missing"
+            (drift.outdated if is_old and state == "is missing" else drift.faults).append(
+                f"cards/{path} {state}"
+            )
+        elif card.is_edited:
+            drift.faults.append(f"cards/{path} differs from the registry: it was edited")
+        elif file and lost:
+            why = f"it cites {', '.join(lost)}, which is missing. Restore it"
+            drift.faults.append(f"cards/{path} differs from the registry: {why}")
+        elif card.version != marks.version():
+            drift.outdated.append(f"cards/{path} is out of date")
+        elif not file:
+            drift.faults.append(f"cards/{path} is left over: the registry does not give it")
+        elif not file.matches(card.body):
+            drift.faults.append(f"cards/{path} differs from the registry")
 
 
 def _study_files(workspace: Workspace, study: str) -> Rendered:
-    # Imported here so that finding nothing to do does not load the templates' libraries.
-    from prespec.cards.documents import documents
-    from prespec.cards.dossier import load_dossier
-    from prespec.cards.index import entry
+    # Imported here so that finding nothing to do loads none of the renderers.
+    from prespec.cards.pages.index import entry
+    from prespec.cards.site import scale_files
+    from prespec.cards.view import load_view
 
-    files: dict[str, str] = {}
+    files: Files = {}
     entries = []
     for scale in (scale for name, scale in workspace.frozen() if name == study):
-        dossier = load_dossier(workspace, study, scale)
-        files |= {f"{study}/{scale}/{path}": text for path, text in documents(dossier).items()}
-        entries.append(entry(dossier))
-    return _marked(files), entries
+        view = load_view(workspace, study, scale)
+        files |= {f"{study}/{scale}/{path}": file for path, file in scale_files(view).items()}
+        entries.append(entry(view, is_default=scale in (workspace.params.scale, DEFAULT_SCALE)))
+    return files, json.loads(json.dumps(entries))
 
 
 def _index(entries: list[Any]) -> Files:
-    from prespec.cards.index import index
+    from prespec.cards.site import index_files
 
-    return _marked(index(entries) if entries else {})
+    return index_files(entries) if entries else {}
 
 
 def _refresh(
@@ -114,91 +153,91 @@ def _refresh(
     changed: list[str],
 ) -> list[Any]:
     """Bring one study's folder, or the index, up to date. Returns its entries for the index."""
-    cards, memo = workspace.root / "cards", workspace.root / MEMOS / f"{folder}.json"
+    cards = workspace.root / layout.CARDS
+    memo = workspace.root / layout.CARD_MEMOS / f"{folder}.json"
     key = _digest(inputs)
-    on_disk = {path: _digest(_read(cards / path)) for path in _generated(cards, folder)}
     try:
         last = json.loads(memo.read_bytes())
-        if [last["key"], last["files"]] == [key, on_disk]:
+        if [last["key"], last["files"]] == [key, _digests(cards, folder)]:
             return last["entries"]
     except (OSError, ValueError):
-        pass  # there is no memo, or a kill cut it short
+        pass  # there is no memo yet
     files, entries = render()
-    for path, content in files.items():
-        if on_disk.get(path) != _digest(content):
-            _write(workspace, path, content, is_ours=path in on_disk)
-            changed.append(f"cards/{path}")
-    for path in sorted(on_disk.keys() - files.keys()):
-        _remove(cards, path)
-        changed.append(f"cards/{path}")
-    digests = {path: _digest(content) for path, content in files.items()}
-    memo.write_text(json.dumps({"key": key, "files": digests, "entries": entries}), "utf-8")
+    changed += _write_all(workspace, files, _generated(cards, folder))
+    remembered = {"key": key, "files": _digests(cards, folder), "entries": entries}
+    layout.write_atomically(memo, json.dumps(remembered).encode())
     return entries
 
 
-def _write(workspace: Workspace, path: str, content: bytes, is_ours: bool) -> None:
-    target = workspace.root / "cards" / path
-    if not is_ours and (old := _read(target)):
-        kept = f".prespec/replaced/{_digest(old)[:8]}-{target.name}"
-        (workspace.root / kept).parent.mkdir(exist_ok=True)
-        (workspace.root / kept).write_bytes(old)
+def _write_all(workspace: Workspace, files: Files, found: dict[str, marks.Marked]) -> Iterator[str]:
+    from prespec.cards.figures.files import awaits_drawing
+
+    cards = workspace.root / layout.CARDS
+    for path, file in files.items():
+        card = found.get(path)
+        is_sound = card and not card.is_edited and card.version == marks.version()
+        if card and is_sound and file.matches(card.body) and not awaits_drawing(card.body):
+            continue
+        if not card:
+            _keep_users_file(workspace, path)
+        layout.write_atomically(cards / path, marks.marked(path, file.text()).encode())
+        yield f"cards/{path}"
+    for path in sorted(found.keys() - files.keys()):
+        (cards / path).unlink()
+        for folder in list(Path(path).parents)[:-1]:
+            if not any((cards / folder).iterdir()):
+                (cards / folder).rmdir()
+        yield f"cards/{path}"
+
+
+def _keep_users_file(workspace: Workspace, path: str) -> None:
+    target = workspace.root / layout.CARDS / path
+    if target.is_file() and (old := target.read_bytes()):
+        kept = f"{layout.REPLACED}/{_digest(old)[:8]}-{target.name}"
+        layout.write_atomically(workspace.root / kept, old)
         log.warning("cards/%s was not a generated card. What it held is now in %s", path, kept)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.partial")
-    try:
-        draft.write_bytes(content)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
-def _remove(cards: Path, path: str) -> None:
-    (cards / path).unlink()
-    for folder in list(Path(path).parents)[:-1]:
-        if not any((cards / folder).iterdir()):
-            (cards / folder).rmdir()
-
-
-def _mark(path: str) -> bytes:
-    name = re.sub("-(?=-)", "-_", path)  # XML allows no double hyphen in a comment
-    return f"<!-- cards/{name} is generated by `prespec cards`. Do not edit it. -->".encode()
-
-
-def _marked(texts: dict[str, str]) -> Files:
-    return {p: text.rstrip().encode() + b"\n\n" + _mark(p) + b"\n" for p, text in texts.items()}
-
-
-def _generated(cards: Path, folder: str) -> Iterator[str]:
-    """The marked files of one study or, for no folder, of the index."""
+def _candidates(cards: Path, folder: str) -> Iterator[tuple[str, bytes]]:
+    """The files of one study or, for no folder, of the index, that could be cards."""
     for file in sorted((cards / folder).glob("**/*" if folder else "*")):
-        path = file.relative_to(cards).as_posix()
-        if file.suffix in (".md", ".svg", ".html") and _mark(path) in (_read(file) or b""):
-            yield path
+        if file.suffix in (".md", ".svg", ".html") and file.is_file():
+            yield file.relative_to(cards).as_posix(), file.read_bytes()
+
+
+def _digests(cards: Path, folder: str) -> dict[str, str]:
+    return {path: _digest(content) for path, content in _candidates(cards, folder)}
+
+
+def _generated(cards: Path, folder: str) -> dict[str, marks.Marked]:
+    texts = (
+        (path, content.decode(errors="replace")) for path, content in _candidates(cards, folder)
+    )
+    return {path: card for path, text in texts if (card := marks.unmarked(path, text))}
 
 
 def _studies(workspace: Workspace) -> list[str]:
     """Those that are frozen, and those that may have left cards behind."""
-    folders = [path.name for path in workspace.root.glob("cards/*") if path.is_dir()]
+    folders = [path.name for path in (workspace.root / layout.CARDS).glob("*") if path.is_dir()]
     return sorted({*folders, *(study for study, _ in workspace.frozen())})
 
 
 def _inputs(workspace: Workspace, study: str) -> Iterator[Any]:
     """Sealed files are named by their hash, so a size and a time are enough to notice an edit."""
-    yield _digest(_read(workspace.registry / study / "study.yaml"))
-    for file in sorted((workspace.registry / study).glob("*/*/*.json")):
+    source = workspace.registry / study / "study.yaml"
+    yield [workspace.params.scale, _digest(source.read_bytes() if source.is_file() else b"")]
+    for file in sorted((workspace.registry / study).glob("*/*/*")):
         status = file.stat()
         yield [file.parts[-3:], status.st_size, status.st_mtime_ns]
 
 
 def _generator_digest() -> str:
+    """Of all the code that a card can depend on, for an editable install."""
     package = Path(__file__).parents[1]
-    layers = ("cards", "verdict", "registry", "plan")
+    layers = ("cards", "verdict", "stamps", "registry", "plan")
     files = sorted(file for layer in layers for file in (package / layer).rglob("*.*"))
-    return _digest(b"".join(file.read_bytes() for file in files if "__pycache__" not in file.parts))
-
-
-def _read(file: Path) -> bytes | None:
-    return file.read_bytes() if file.is_file() else None
+    sources = [f for f in [package / "wording.py", *files] if "__pycache__" not in f.parts]
+    return _digest([marks.version(), can_draw(), _digest(b"".join(map(Path.read_bytes, sources)))])
 
 
 def _digest(value: Any) -> str:

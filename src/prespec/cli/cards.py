@@ -2,7 +2,7 @@
 
 import click
 
-from prespec.cards.folder import card_drift, write_cards
+from prespec.cards.folder import verify_cards, write_cards
 from prespec.errors import PrespecError
 from prespec.plan.workspace import Workspace
 
@@ -13,15 +13,10 @@ def cards(check: bool) -> None:
     """Write cards/ from the registry."""
     workspace = Workspace.find()
     if check:
-        fail_on_drift(workspace)
+        if out_of_date := verify_cards(workspace):
+            raise PrespecError(out_of_date)
         click.echo("The cards are what the registry gives.")
     elif not (changed := write_cards(workspace)):
         click.echo("The cards are up to date." if workspace.frozen() else "No study is frozen yet.")
     else:
-        click.echo(f"Files changed under cards/: {len(changed)}. Start at cards/README.md")
-
-
-def fail_on_drift(workspace: Workspace) -> None:
-    if drift := card_drift(workspace):
-        lines = "".join(f"  {line}\n" for line in drift)
-        raise PrespecError(f"the cards have drifted:\n{lines}`prespec cards` writes them again")
+        click.echo(f"Files changed under cards/: {len(changed)}. Start at cards/index.html")

@@ -5,7 +5,8 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from prespec.cards.arm_card import Export, exported_card
+from prespec.cards.pages.loading import Export
+from prespec.cards.site import exported_card
 from prespec.cli.terminal import scale_option
 from prespec.errors import BadInput, PrespecError
 from prespec.plan.workspace import Workspace

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from prespec.cli.cards import fail_on_drift
+from prespec.cards.folder import verify_cards
 from prespec.errors import PrespecError
 from prespec.plan.workspace import Workspace
 from prespec.registry.history import load_history
@@ -29,7 +29,7 @@ def verify(trusted: tuple[Path, ...]) -> None:
     trust, scales = load_trust(trusted), workspace.frozen()
     _fail_on([f for study, scale in scales for f in faults(workspace.registry / study / scale)])
     lines = _about_time(workspace, trust)
-    fail_on_drift(workspace)
+    out_of_date = verify_cards(workspace)
     for file in trusted:
         if file.resolve().is_relative_to(workspace.root):
             lines.append(
@@ -38,7 +38,8 @@ def verify(trusted: tuple[Path, ...]) -> None:
             )
     for line in lines:
         click.echo(line)
-    click.echo(f"Verified every lock, record and card. Frozen scales: {len(scales)}.")
+    checked = "lock and record" if out_of_date else "lock, record and card"
+    click.echo(f"Verified every {checked}. Frozen scales: {len(scales)}. {out_of_date}".strip())
 
 
 def _about_time(workspace: Workspace, trust: Trust) -> list[str]:

@@ -1,1 +1,1 @@
-"""The tables and sentences that documents are made of, as Markdown."""
+"""The parts that pages are made of. Each function takes a study and yields blocks."""

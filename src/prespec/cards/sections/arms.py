@@ -1,41 +1,60 @@
 """What the arms scored: the table of arms, figures across arms, and the predicted order."""
 
-from prespec.cards.dossier import NOT_GIVEN, Dossier
-from prespec.cards.text import (
-    Markdown,
-    bold,
-    code,
-    counted,
-    italic,
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+
+from prespec.cards.blocks import (
+    Blocks,
+    Bold,
+    Italic,
+    Text,
+    bullets,
     listed,
-    number,
-    span,
+    names,
+    paragraph,
+    sentences,
     stacked,
     table,
-    unbroken,
 )
-from prespec.plan.claims import STUDY, spelt
+from prespec.cards.typography import NOT_GIVEN, in_sentence, number, span, unbroken
+from prespec.cards.view import RESULT, StudyView
+from prespec.plan.claims import spelt
+from prespec.registry.formats import Record
+from prespec.registry.history import History
 from prespec.verdict.gaps import Rung, between
+from prespec.verdict.values import Reading, read, read_pair, read_study
+from prespec.wording import MISSING, counted
 
 
-def arms_table(d: Dossier) -> Markdown:
-    rows = []
-    for arm in d.plan.arms:
-        flags = [name for name, gate in d.verdict.gates.items() if arm in gate.flagged]
-        name = stacked([bold(d.arm(arm)), f"flagged by {', '.join(flags)}" if flags else ""])
-        rows.append([name, kind_of(d, arm), *(d.cell(d.read(arm, c)) for c in d.columns)])
-        if d.beside and arm in d.beside.plan.arms and d.beside.history.runs(arm):
-            figures = [beside(d, arm, column) for column in d.columns]
-            rows += [["", beside_name(d), *figures]] * any(figures)
-    return table(["Arm", "Source", *map(d.label, d.columns)], rows, "llr")
+def described(view: StudyView) -> Blocks:
+    """What each arm is."""
+    arms = view.plan.arms.items()
+    yield from bullets((Bold(name), ": ", arm.about) for name, arm in arms if arm.about)
 
 
-def kind_of(d: Dossier, arm: str) -> str:
-    runs, planned = d.history.runs(arm), len(d.plan.arms[arm].seeds)
+def arms_table(view: StudyView, with_beside: bool = True) -> Blocks:
+    other, rows = view.beside if with_beside else None, []
+    for arm in view.plan.arms:
+        name = stacked(Bold(view.arm(arm)), _flagged(view, arm))
+        cells = [view.cell(view.read(arm, column)) for column in view.columns]
+        rows.append([name, kind_of(view, arm), *cells])
+        if other and any(figures := [beside(view, arm, column) for column in view.columns]):
+            rows.append(["", beside_name(view), *figures])
+    yield from table(["Arm", "Source", *map(view.label, view.columns)], rows, "llr")
+
+
+def _flagged(view: StudyView, arm: str) -> str:
+    gates = [name for name, gate in view.verdict.gates.items() if arm in gate.flagged]
+    return f"flagged by {', '.join(gates)}" if gates else ""
+
+
+def kind_of(view: StudyView, arm: str) -> str:
+    runs, planned = view.history.runs(arm), len(view.plan.arms[arm].seeds)
     if not runs:
-        if any(record.subject == arm for record in d.history.records):
+        if any(record.key.is_arm and record.arm == arm for record in view.history.records):
             return "no attempt counts"
-        return "not run" if d.plan.is_runnable else "not reported"
+        return "not run" if view.plan.is_runnable else "not reported"
     kinds = " and ".join(dict.fromkeys(run.kind for run in runs))
     if runs[0].seed is None:
         return kinds
@@ -43,102 +62,167 @@ def kind_of(d: Dossier, arm: str) -> str:
     return f"{kinds}, {seeds}" if len(runs) == planned else f"{kinds}, {len(runs)} of {seeds}"
 
 
-def beside(d: Dossier, subject: str, result: str) -> Markdown:
-    """The same figure at the scale that is set beside this one, in italics."""
-    other = d.beside
-    if not other or not (subject in other.plan.arms or subject == STUDY or ":" in subject):
-        return Markdown("")
-    reading = other.read(subject, result)
-    if reading.value is None:
-        return Markdown("")
-    return italic(other.cite(d.shown(reading.value, result), reading.runs))
+def how_to_read(view: StudyView) -> Text:
+    means = "A figure is the mean over seeds, ± their standard deviation." if view.has_seeds else ""
+    cited = "" if view.plan.source else "; ".join(sources(view))
+    return sentences(means, cited and f"Reported figures are from: {cited}.", about_beside(view))
 
 
-def results_table(d: Dossier, subject: str, names: list[str]) -> Markdown:
-    rows = [[d.label(n), d.cell(d.read(subject, n)), beside(d, subject, n)] for n in names]
-    return table(["Result", "Value", beside_name(d)], rows, "lr")
+def about_beside(view: StudyView) -> Text:
+    if not (other := view.beside):
+        return ""
+    cited = "; ".join(sources(other))
+    origin = f"reported in: {cited}" if cited else "measured at that scale"
+    scale = Italic(other.link(other.plan.scale, RESULT))
+    return ("Figures marked ", scale, f" are {origin}. They enter no claim or gap here.")
 
 
-def own_results(d: Dossier) -> Markdown:
-    """The results that only some arms are asked for."""
+def sources(view: StudyView) -> list[str]:
+    """The citations of reported figures."""
+    records = [*view.runs, *view.history.about_study()]
+    cited = [view.identifying(record.source) for record in records if record.kind == "reported"]
+    return [source.rstrip(". ") for source in dict.fromkeys(cited) if source]
+
+
+def beside(view: StudyView, arm: str, result: str) -> Text:
+    """The same figure at the scale that is set beside this one."""
+    if not (view.beside and arm in view.beside.plan.arms):
+        return ""
+    return _aside(view, lambda history: read(history, arm, result))
+
+
+def _aside(view: StudyView, reader: Callable[[History], Reading]) -> Text:
+    if not view.beside or (reading := reader(view.beside.history)).value is None:
+        return ""
+    return Italic(view.beside.cite(view.shown(reading.value, reading.result), reading.runs))
+
+
+def beside_name(view: StudyView) -> Text:
+    return Italic(view.beside.plan.scale) if view.beside else ""
+
+
+def results_table(view: StudyView, arm: str, results: list[str]) -> Blocks:
     rows = [
-        [d.arm(name), d.label(result), d.cell(d.read(name, result)), beside(d, name, result)]
-        for name, arm in d.plan.arms.items()
-        for result in arm.results
-        if result not in d.plan.results and result not in d.columns
+        [view.label(name), view.cell(view.read(arm, name)), beside(view, arm, name)]
+        for name in results
     ]
-    return table(["Arm", "Further result", "Value", beside_name(d)], rows, "llr")
+    yield from table(["Result", "Value", beside_name(view)], rows, "lr")
 
 
-def study_results(d: Dossier) -> Markdown:
-    found = [name for record in d.history.about_study() for name in record.results]
-    return results_table(d, STUDY, list(dict.fromkeys([*d.plan.study_results, *found])))
+def further_results(view: StudyView, arm: str) -> list[str]:
+    """What an arm reports beyond the table of arms."""
+    found = [name for run in view.history.runs(arm) for name in run.results]
+    every = dict.fromkeys([*view.plan.arms[arm].results, *found])
+    return [name for name in every if name not in view.columns]
 
 
-def pair_results(d: Dossier) -> Markdown:
-    pairs = {pair: names for r in d.history.about_study() for pair, names in r.pairs.items()}
-    names = d.plan.pair_results or list({name: None for each in pairs.values() for name in each})
-
-    def cell(pair: str, name: str) -> Markdown:
-        own = d.cell(d.read(pair, name)) if name in pairs[pair] else NOT_GIVEN
-        return stacked([own, beside(d, pair, name)])
-
-    rows = [[pair.replace(":", " and "), *(cell(pair, name) for name in names)] for pair in pairs]
-    return table(["Pair", *map(d.label, names)], rows, "lr")
+def study_results(view: StudyView) -> Blocks:
+    found = [name for record in view.history.about_study() for name in record.results]
+    rows = []
+    for name in dict.fromkeys([*view.plan.study_results, *found]):
+        reader = partial(read_study, result=name)
+        rows.append([view.label(name), view.cell(reader(view.history)), _aside(view, reader)])
+    yield from table(["Result", "Value", beside_name(view)], rows, "lr")
 
 
-def ladder(d: Dossier, this: str = "") -> Markdown:
+def pair_results(view: StudyView) -> Blocks:
+    pairs = {pair: found for r in view.history.about_study() for pair, found in r.pairs.items()}
+    results = view.plan.pair_results or list({n: None for each in pairs.values() for n in each})
+
+    def cell(pair: str, name: str) -> Text:
+        first, _, second = pair.partition(":")
+        reader = partial(read_pair, first=first, second=second, result=name)
+        own = view.cell(reader(view.history)) if name in pairs[pair] else NOT_GIVEN
+        return stacked(own, _aside(view, reader))
+
+    rows = [[pair.replace(":", " and "), *(cell(pair, n) for n in results)] for pair in pairs]
+    yield from table(["Pair", *map(view.label, results)], rows, "lr")
+
+
+def ladder(view: StudyView, this: str = "") -> Blocks:
     """The arms in their predicted order, with the floors below them."""
-    if not d.plan.ranking:
-        return Markdown("")
-    result, order, rows = d.plan.ranking.result, d.plan.ranking.order, []
-    notes = {rung.arm: _inversion(rung) for rung in d.ranking}
-    for arm in dict.fromkeys([*order, *d.plan.arms]):
-        against_first = between(d.history, order[0], arm, result)
+    if not (stated := view.verdict.ranking) or not (predicted := stated.lock.plan.ranking):
+        return
+    result, rows = predicted.result, []
+    order = [arm for arm in predicted.order if arm in view.plan.arms]
+    inversions = {rung.arm: _inversion(rung) for rung in view.ranking if rung.beaten_by}
+    for arm in dict.fromkeys([*order, *view.plan.arms]):
+        against_first = between(view.history, (order or [arm])[0], arm, result)
         ratio = against_first.ratio
+        name = stacked(Bold(arm), "(this arm)") if arm == this else view.arm(arm)
         rows.append(
             [
-                stacked([bold(arm), "(this arm)"]) if arm == this else d.arm(arm),
-                stacked(
-                    [d.plan.arms[arm].about, notes.get(arm, italic("No place was predicted."))]
-                ),
-                d.cell(against_first.end),
+                stacked(name, _flagged(view, arm)),
+                stacked(view.plan.arms[arm].about, inversions.get(arm, "")),
+                view.cell(against_first.end),
                 "" if ratio is None else number(ratio, 3),
-                _forecasts(d, arm, result),
-                beside(d, arm, result),
+                _forecasts(view, arm, result),
+                beside(view, arm, result),
             ]
         )
-    if result == d.plan.results[0]:
-        rows += [[label, "A floor.", value, "", "", ""] for label, value in floors(d).items()]
-    header = ["Arm", "What it changes", d.label(result), "Ratio", "Forecast", beside_name(d)]
-    return table(header, rows, "llr")
+    if result == view.plan.results[0]:
+        rows += [[label, "A floor.", value, "", "", ""] for label, value in floors(view).items()]
+    header = ["Arm", "What it changes", view.label(result), "Ratio", "Forecast", beside_name(view)]
+    yield from table(header, rows, "llr")
+    which = "The rows" if len(order) == len(view.plan.arms) else f"The first {len(order)} rows"
+    whose = "an order stated post hoc" if stated.post_hoc else "their predicted order"
+    yield from paragraph(
+        f"{which} are in {whose}, best first. Ratios are to the first row.",
+        "An inversion compares means; the gaps say what stands above noise." if inversions else "",
+        "A forecast is a point and its band." if view.verdict.forecasts else "",
+        how_to_read(view),
+        budget(view),
+    )
 
 
-def floors(d: Dossier) -> dict[str, Markdown]:
-    found = {label: d.evaluated(of, "floors") for label, of in d.card.floors.items()}
+def floors(view: StudyView) -> dict[str, Text]:
+    found = {label: view.evaluated(of, "floors") for label, of in view.card.floors.items()}
     return {
-        k: d.cite(d.shown(v.value, d.plan.results[0]), () if v.lacks else v.runs)
-        for k, v in found.items()
+        label: view.cite(view.shown(v.value, view.plan.results[0]), () if v.lacks else v.runs)
+        for label, v in found.items()
     }
 
 
-def _inversion(rung: Rung) -> Markdown:
-    names = [
-        Markdown(code(arm) + " (within seed noise)" * bool(gap.within_noise))
-        for arm, gap in rung.beaten_by.items()
-    ]
-    return Markdown(f"**Inversion:** beaten by {listed(names)}." if names else "")
+def _inversion(rung: Rung) -> Text:
+    return (Bold("Inversion:"), " beaten by ", names(rung.beaten_by), ".")
 
 
-def _forecasts(d: Dossier, arm: str, result: str) -> Markdown:
-    lines: list[str] = []
-    for each in d.verdict.forecasts.values():
+def _forecasts(view: StudyView, arm: str, result: str) -> Text:
+    lines: list[Text] = []
+    for each in view.verdict.forecasts.values():
         if each.forecast.of.strip() == f"{spelt(arm)}.{result}":
             band = span(*map(number, each.forecast.band))
-            lines.append(italic(unbroken(f"{number(each.forecast.point)} ({band})")))
-            lines.append(each.outcome + ", post hoc" * each.post_hoc)
-    return stacked(lines)
+            lines.append(Italic(unbroken(f"{number(each.forecast.point)} ({band})")))
+            lines.append(f"{each.outcome}, post hoc" if each.post_hoc else each.outcome)
+    return stacked(*lines)
 
 
-def beside_name(d: Dossier) -> Markdown:
-    return italic(d.beside.plan.scale) if d.beside else Markdown("")
+def budget(view: StudyView) -> Text:
+    """Whether all runs consumed the same, from what each of them recorded."""
+    groups = defaultdict(list)
+    for run in view.runs:
+        groups[number(run.results.get(view.card.budget))].append(run)
+    unknown, unit = groups.pop(MISSING, []), in_sentence(view.label(view.card.budget))
+    amounts = [sentences(view.cite(amount, runs), unit) for amount, runs in groups.items()]
+    said: Text
+    if not groups:
+        return ""
+    if len(groups) > 1:
+        each = zip(amounts, groups.values(), strict=True)
+        spent = listed((amount, " for ", who(view, runs)) for amount, runs in each)
+        said = (Bold("The budgets differ:"), " ", spent, ".")
+    elif any(run.kind == "reported" for run in view.runs):
+        said = ("The reported budget is ", amounts[0], " an arm.")
+    elif unknown or view.history.unrun:
+        said = ("Each run that has a budget on record consumed exactly ", amounts[0], ".")
+    else:
+        said = ("Every run consumed exactly ", amounts[0], ", so no gap is a difference in budget.")
+    return sentences(said, ("None is on record for ", who(view, unknown), ".") if unknown else "")
+
+
+def who(view: StudyView, runs: list[Record]) -> Text:
+    """Arms by name where all their runs are meant, and otherwise single runs."""
+    ids = {run.id for run in runs}
+    arms = {run.arm for run in runs} & view.plan.arms.keys()
+    whole = {arm for arm in arms if all(run.id in ids for run in view.history.runs(arm))}
+    return names(dict.fromkeys(run.arm if run.arm in whole else run.label for run in runs))

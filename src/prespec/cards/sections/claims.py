@@ -4,47 +4,46 @@ import ast
 import re
 from collections import Counter
 
-from prespec.cards.dossier import Dossier
-from prespec.cards.text import Markdown, code, escaped, joined, number
+from prespec.cards.blocks import Code, Text, sentences
+from prespec.cards.typography import number
+from prespec.cards.view import StudyView
 from prespec.verdict.evaluate import Evaluation
 
 TICKS = {True: "✓", False: "✗", None: "?"}
 SYMBOLS = {"<=": "≤", ">=": "≥", "!=": "≠", "==": "="}
-_SLOT = re.compile(r"\0(\d+)\0")
 
 
-def decided(d: Dossier, clause: Evaluation) -> list[Markdown]:
+def decided(view: StudyView, clause: Evaluation) -> list[Text]:
     """Lines for a table cell."""
-    claim = joined([TICKS[clause.value], code(clause.text)], " ")
+    claim = sentences(TICKS[clause.value], Code(clause.text))
     if not clause.terms:
         return [claim]
-    return [claim, Markdown(f"&emsp;{number(clause.value)}: {with_values(d, clause)}")]
+    return [claim, (f"{number(clause.value)}: ", with_values(view, clause))]
 
 
-def with_values(d: Dossier, clause: Evaluation) -> Markdown:
+def with_values(view: StudyView, clause: Evaluation) -> Text:
     """Each value links to its runs. Different numbers get enough digits to look different."""
-    slots = {term.text: index for index, term in enumerate(clause.terms)}
+    places = {term.text: index for index, term in enumerate(clause.terms)}
     tree = ast.parse(" ".join(clause.text.split()), mode="eval")
     numbers = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
     numbers += [term.value for term in clause.terms]
     alike = Counter(f"{v:.3e}" for v in {v for v in numbers if isinstance(v, int | float)})
 
-    class Slots(ast.NodeTransformer):
+    class MarkTerms(ast.NodeTransformer):
         def visit(self, node: ast.AST) -> ast.AST:
-            index = slots.get(ast.unparse(node)) if isinstance(node, ast.expr) else None
+            index = places.get(ast.unparse(node)) if isinstance(node, ast.expr) else None
             return self.generic_visit(node) if index is None else ast.Name(f"\0{index}\0")
 
-    def cited(slot: re.Match[str]) -> str:
-        term = clause.terms[int(slot[1])]
+    def cited(index: str) -> Text:
+        term = clause.terms[int(index)]
         ambiguous = isinstance(term.value, float) and alike[f"{term.value:.3e}"] > 1
-        return d.cite(repr(term.value) if ambiguous else _brief(term.value), term.runs)
+        return view.cite(repr(term.value) if ambiguous else _brief(term.value), term.runs)
 
-    def plain(words: str) -> str:
-        words = re.sub("|".join(SYMBOLS), lambda found: SYMBOLS[found[0]], words)
-        return re.sub(r"\S+", lambda found: escaped(found[0]).replace("\\=", "="), words)
+    def typeset(source: str) -> str:
+        return re.sub("|".join(SYMBOLS), lambda found: SYMBOLS[found[0]], source)
 
-    parts = re.split(r"(\0\d+\0)", ast.unparse(Slots().visit(tree)))
-    return Markdown("".join(_SLOT.sub(cited, p) if "\0" in p else plain(p) for p in parts))
+    pieces = ast.unparse(MarkTerms().visit(tree)).split("\0")
+    return tuple(cited(piece) if i % 2 else typeset(piece) for i, piece in enumerate(pieces))
 
 
 def _brief(value: object) -> str:

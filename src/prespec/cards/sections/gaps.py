@@ -1,60 +1,109 @@
-"""What separates two arms, and what an ablation claims that it does."""
+"""What separates two arms, what a grid's factors do, and what an ablation claims that it does."""
 
-from prespec.cards.dossier import Dossier
-from prespec.cards.sections.arms import beside_name
-from prespec.cards.text import (
-    MISSING,
-    Markdown,
-    bold,
-    code,
-    in_sentence,
-    italic,
-    number,
-    span,
+from prespec.cards.blocks import (
+    Blocks,
+    Bold,
+    Code,
+    Italic,
+    Text,
+    bullets,
+    paragraph,
     stacked,
     table,
-    unbroken,
 )
+from prespec.cards.sections.arms import beside_name
+from prespec.cards.typography import in_sentence, number, span, unbroken
+from prespec.cards.view import StudyView
 from prespec.plan.schema import Gap
+from prespec.verdict.effects import Effect
 from prespec.verdict.gaps import AblationCost, Difference, PricedGap, ablation_costs, between
+from prespec.wording import MISSING
 
 
-def of_arm(d: Dossier, arm: str = "") -> list[PricedGap]:
+def heading(view: StudyView) -> str:
+    return "What each gap prices" if any(gap.prices for gap in view.plan.gaps) else "Gaps"
+
+
+def gaps_table(view: StudyView, arm: str = "", in_nats: bool = True) -> Blocks:
     """Every gap, or those that an arm is one end of."""
-    return [each for each in d.gaps if arm in ("", each.gap.start, each.gap.end)]
-
-
-def gaps_table(d: Dossier, priced: list[PricedGap]) -> Markdown:
-    several = len({each.gap.result for each in priced}) > 1
+    priced = [each for each in view.gaps if arm in ("", each.gap.start, each.gap.end)]
+    if not priced:
+        return
+    is_one_result = len({each.gap.result for each in priced}) == 1
     rows = []
     for each in priced:
         gap, difference = each.gap, each.difference
         rows.append(
             [
-                stacked([f"{gap.start} → {gap.end}", bold(gap.prices) if gap.prices else ""]),
-                d.label(gap.result) * several,
-                _cited(d, _change(d, difference), difference),
-                _noise(d, difference),
+                stacked(gap.prices and Bold(gap.prices), f"{gap.start} → {gap.end}"),
+                "" if is_one_result else view.label(gap.result),
+                _cited(view, _change(view, difference), difference),
+                "" if difference.lacks else _noise(view, each, gap.result),
                 _relative(difference),
-                _nats(difference) if _is_perplexity(d, gap) else "",
-                _beside(d, gap),
+                _nats(each) if in_nats and _is_perplexity(view, gap) else "",
+                _beside(view, gap),
             ]
         )
-    change = "Change" if several else f"Change in {in_sentence(d.label(priced[0].gap.result))}"
-    header = ["Gap", "Result", change, "95% interval", "Relative", "Nats"]
-    return table([*header, beside_name(d)], rows, "llr")
+    of = f" in {in_sentence(view.label(priced[0].gap.result))}" if is_one_result else ""
+    header = ["Gap", "Result", f"Change{of}", view.interval_name, "Relative", "Nats"]
+    yield from table([*header, beside_name(view)], rows, "llr")
+    yield from paragraph("Each gap is the second arm minus the first.", _corrected(priced, "gap"))
 
 
-def _is_perplexity(d: Dossier, gap: Gap) -> bool:
-    return d.card.perplexity and gap.result == d.plan.results[0]
+def effects_table(view: StudyView, *kinds: str) -> Blocks:
+    found = [each for each in view.effects if each.kind in kinds]
+    rows = [
+        [
+            each.label,
+            view.cite(view.shown(each.value, each.result, signed=True), each.runs),
+            each.lacks or _noise(view, each, each.result),
+        ]
+        for each in found
+    ]
+    change = f"Change in {in_sentence(view.label(view.plan.results[0]))}"
+    yield from table(["Effect", change, view.interval_name], rows, "lr")
 
 
-def _cited(d: Dossier, words: str, difference: Difference) -> Markdown:
-    return d.cite(words, () if difference.lacks else difference.start.runs + difference.end.runs)
+def effects(view: StudyView) -> Blocks:
+    if not view.effects:
+        return
+    kinds = {each.kind for each in view.effects}
+    yield from effects_table(view, *kinds)
+    yield from paragraph(
+        "A main effect is the change between two levels, averaged over the other factors.",
+        "An interaction (×) is how much the first change grows when the second is made."
+        if "interaction" in kinds
+        else "",
+        _corrected(view.effects, "effect"),
+    )
 
 
-def _change(d: Dossier, difference: Difference) -> str:
-    return d.shown(difference.change, difference.end.result, signed=True)
+def _corrected(judged: list[PricedGap] | list[Effect], noun: str) -> str:
+    among = max((each.among for each in judged if each.corrected), default=0)
+    if not among:
+        return f"With no interval, no {noun} here is judged against noise."
+    return f"The intervals are corrected for {among} {noun}s." if among > 1 else ""
+
+
+def _noise(view: StudyView, judged: PricedGap | Effect, result: str) -> Text:
+    if not judged.corrected:
+        return judged.noise_words
+    ends = (view.shown(end, result, signed=True) for end in judged.corrected.interval)
+    possible = view.shown(judged.still_possible, result)
+    noise = f"within noise; up to {possible} is possible" if judged.within_noise else ""
+    return stacked(span(*ends), noise)
+
+
+def _is_perplexity(view: StudyView, gap: Gap) -> bool:
+    return view.card.perplexity and gap.result == view.plan.results[0]
+
+
+def _cited(view: StudyView, words: str, difference: Difference) -> Text:
+    return view.cite(words, () if difference.lacks else difference.start.runs + difference.end.runs)
+
+
+def _change(view: StudyView, difference: Difference) -> str:
+    return view.shown(difference.change, difference.end.result, signed=True)
 
 
 def _relative(difference: Difference) -> str:
@@ -64,72 +113,71 @@ def _relative(difference: Difference) -> str:
     return f"{number(100 * (ratio - 1), 1, signed=True)}%" if ratio < 10 else f"{number(ratio)}×"
 
 
-def _nats(difference: Difference) -> Markdown:
-    if difference.log_ratio is None:
-        return Markdown("")
-    ends = [number(end, 3, signed=True) for end in difference.log_interval or ()]
-    return stacked([number(difference.log_ratio, 3, signed=True), span(*ends) if ends else ""])
+def _nats(priced: PricedGap) -> Text:
+    if (nats := priced.difference.log_ratio) is None:
+        return ""
+    ends = [number(end, 3, signed=True) for end in priced.corrected_log_interval or ()]
+    return stacked(number(nats, 3, signed=True), span(*ends) if ends else "")
 
 
-def _noise(d: Dossier, difference: Difference) -> Markdown:
-    if difference.lacks:
-        return Markdown("")
-    if difference.interval is None:
-        return Markdown("one seed")
-    ends = (d.shown(end, difference.end.result, signed=True) for end in difference.interval)
-    noise = "within seed noise" if difference.within_noise else ""
-    return stacked([span(*ends), noise, "" if difference.paired else "unpaired"])
-
-
-def _beside(d: Dossier, gap: Gap) -> Markdown:
+def _beside(view: StudyView, gap: Gap) -> Text:
     """Perplexities of two scales share no unit, so theirs is given as a relative change."""
-    if not (d.beside and {gap.start, gap.end} <= d.beside.plan.arms.keys()):
-        return Markdown("")
-    there = between(d.beside.history, gap.start, gap.end, gap.result)
-    words = _relative(there) if _is_perplexity(d, gap) else _change(d, there)
-    return italic(_cited(d.beside, words, there)) if words and not there.lacks else Markdown("")
+    if not (view.beside and {gap.start, gap.end} <= view.beside.plan.arms.keys()):
+        return ""
+    there = between(view.beside.history, gap.start, gap.end, gap.result)
+    words = _relative(there) if _is_perplexity(view, gap) else _change(view, there)
+    return Italic(_cited(view.beside, words, there)) if words and not there.lacks else ""
 
 
-def ablations(d: Dossier) -> Markdown:
+def ablations(view: StudyView, arm: str = "") -> Blocks:
+    """All of them, or those that an arm takes part in."""
+    costs = {
+        name: cost
+        for name, cost in ablation_costs(view.history).items()
+        if arm in ("", cost.ablation.arm, cost.ablation.without)
+    }
+    if not costs:
+        return
     rows = []
-    for name, cost in ablation_costs(d.history).items():
+    for name, cost in costs.items():
         off, without = cost.switched_off, cost.trained_without
+        trained = view.cell(without.end, spread=False)
         rows.append(
             [
-                stacked([code(name), d.label(cost.ablation.result)]),
-                stacked([d.cell(off.start, spread=False), code(off.start.subject)]),
-                stacked([d.cell(off.end, spread=False), _cost(d, off)]),
-                stacked(
-                    [
-                        d.cell(without.end, spread=False),
-                        _cost(d, without),
-                        code(without.end.subject),
-                    ]
-                ),
-                _overstatement(d, cost),
+                stacked(Code(name), view.label(cost.ablation.result)),
+                stacked(view.cell(off.start, spread=False), Code(cost.ablation.arm)),
+                stacked(view.cell(off.end, spread=False), _cost(view, off)),
+                stacked(trained, _cost(view, without), Code(cost.ablation.without)),
+                _overstatement(view, cost),
             ]
         )
     header = ["Mechanism", "Intact", "Ablated at inference", "Trained without", "Overstatement"]
-    return table(header, rows, "lr")
+    yield from table(header, rows, "lr")
+    yield from paragraph(
+        "Switching a mechanism off in a trained model shows how much that model leans on it.",
+        "Only training without it prices it, so no ablated figure enters a claim or a gap.",
+        "The overstatement is the first cost over the second.",
+    )
+    said = ((name, cost.ablation.says) for name, cost in costs.items())
+    yield from bullets((Code(name), ": ", says) for name, says in said if says)
 
 
-def _overstatement(d: Dossier, cost: AblationCost) -> Markdown:
+def _overstatement(view: StudyView, cost: AblationCost) -> Text:
     """A ratio of two costs in nats means nothing when the second may be zero."""
     without = cost.trained_without
     if cost.overstatement_ratio is None:
-        return Markdown(MISSING if cost.switched_off.lacks or without.lacks else "")
-    lines = [f"{number(cost.overstatement_ratio, 2)}× in ratio"]
+        return MISSING if cost.switched_off.lacks or without.lacks else ""
+    ratio = f"{number(cost.overstatement_ratio, 2)}× in ratio"
     if without.within_noise:
-        lines.append("the cost of training without is within seed noise")
-    elif cost.overstatement_log is None:
-        lines.append("training without cost nothing")
-    elif d.card.perplexity:
-        lines.append(f"{number(cost.overstatement_log, 1)}× in nats")
-    return stacked(lines)
+        return stacked(ratio, "the second cost is within noise")
+    if cost.overstatement_log is None:
+        return stacked(ratio, "training without cost nothing")
+    nats = f"{number(cost.overstatement_log, 1)}× in nats" if view.card.perplexity else ""
+    return stacked(ratio, nats)
 
 
-def _cost(d: Dossier, difference: Difference) -> str:
+def _cost(view: StudyView, difference: Difference) -> str:
     if difference.ratio is None:
-        return "" if difference.lacks else _change(d, difference)
-    nats = f", {number(difference.log_ratio, 3, signed=True)} nats" * d.card.perplexity
+        return "" if difference.lacks else _change(view, difference)
+    nats = f", {number(difference.log_ratio, 3, signed=True)} nats" if view.card.perplexity else ""
     return unbroken(f"{number(difference.ratio, 3)}×{nats}")

@@ -1,0 +1,1 @@
+"""A module for each kind of page: which sections it holds, and in what order."""
