@@ -38,6 +38,7 @@ ARMS = (
 MODELS = {
     "fock": "prespec.lab.models.fock.model:Fock",
     "gpt": "prespec.lab.models.gpt:GPT",
+    "transformer": "prespec.lab.models.transformer:Transformer",
     "mamba": "prespec.lab.models.mamba.model:Mamba",
     "autoencoder": "prespec.lab.models.autoencoder:Autoencoder",
 }
@@ -82,16 +83,16 @@ class Lines(Blocks):
         return reconstruction_nats(model, lines, lines), None
 
 
-def set_up(name, scale, steps, changes):
+def set_up(name, scale, steps, changes, device="cpu"):
     """A new model, its task and its training settings."""
     study, _, arm_name = name.partition("/")
     plan = Workspace.find(Path(__file__).parent).study(study, scale).plan
     arm = plan.arms[arm_name]
     vocab_size = plan.pools[arm.pool].get("vocab_size", GPT2_VOCAB)
     kind = arm.config["model"]["type"]
-    model = build_model(
-        arm.config["model"], {kind: pkgutil.resolve_name(MODELS[kind])}, vocab_size, 0
-    )
+    types = {kind: pkgutil.resolve_name(MODELS[kind])}
+    with torch.device(device):
+        model = build_model(arm.config["model"], types, vocab_size, 0)
     settings = TrainSettings.parse(arm.config["train"] | {"evaluations": 1} | changes)
     length = plan.streams[arm.stream].get("block", model.context)
     rows = steps * settings.batch * settings.accumulate

@@ -53,7 +53,7 @@ def train(folder, data, arm, seed=0, **overrides):
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory, data):
-    return [train(tmp_path_factory.mktemp(arm), data, arm, seed) for arm, seed in SMOKE.slots]
+    return [train(tmp_path_factory.mktemp(arm), data, arm, seed) for arm, seed in SMOKE.runs]
 
 
 def workspace_in(root):

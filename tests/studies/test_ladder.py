@@ -70,6 +70,7 @@ def test_an_arm_reports_all_its_evidence_and_its_files_give_its_perplexity(
     logits = load_model(tmp_path / "files")(blocks[:, :-1])
     nats = torch.nn.functional.cross_entropy(logits.transpose(1, 2), blocks[:, 1:])
     assert math.exp(nats.item()) == pytest.approx(results["final_ppl"], rel=1e-5)
+    assert results["block_loss"] == pytest.approx(nats.item(), rel=1e-5)
     assert journal.ablated.keys() == mechanisms
     assert all(each["final_ppl"] != results["final_ppl"] for each in journal.ablated.values())
 

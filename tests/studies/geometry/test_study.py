@@ -17,6 +17,7 @@ from prespec.plan.workspace import Workspace
 from prespec.running.journal import Journal
 from prespec.studies.geometry import arm
 from prespec.studies.geometry.compare import compare
+from prespec.studies.geometry.measures import against_chance
 from prespec.studies.geometry.settings import CONCEPTS, Config
 
 ROOT = Path(__file__).parents[3]
@@ -48,7 +49,7 @@ def context(data, folder, name, seed=0, kind=Context):
 @pytest.fixture(scope="module")
 def runs(data):
     finished = {}
-    for name, seed in PLAN.slots:
+    for name, seed in PLAN.runs:
         ctx, config = context(data, data / f"{name}-{seed}", name, seed), PLAN.arms[name].config
         arm.run(config, ctx)
         finished[name, seed] = FinishedRun(
@@ -100,6 +101,20 @@ def test_the_recorded_silhouette_comes_back_from_the_saved_model(data, runs, nam
     assert run.results["silhouette"][-1] == pytest.approx(expected, abs=1e-4)
 
 
+def test_a_grouping_is_judged_against_the_chance_level_of_its_own_states():
+    config = Config.parse(PLAN.config)
+    noise = np.random.default_rng(0).standard_normal((100, 3, 54, 16))
+
+    def share_above_chance(samples):
+        found = [against_chance(states, config) for states in samples]
+        margins = [f["mean_silhouette_chance_high"] - f["mean_silhouette_chance"] for f in found]
+        return np.mean(np.array([f["silhouette_over_chance"] for f in found]) > margins)
+
+    assert share_above_chance(noise) <= 0.08
+    assert share_above_chance(noise * ([1, 1] + [0] * 14)) <= 0.08  # where chance is far lower
+    assert share_above_chance(noise + np.repeat(np.eye(3, 16), 18, axis=0)) > 0.95
+
+
 def test_a_stopped_run_resumes_to_the_same_evidence(data, runs, tmp_path):
     class Interrupted(Context):
         def progress(self, done, total, /, **shown):
@@ -147,6 +162,9 @@ def test_compare_tells_a_new_order_from_a_new_seed_and_a_lead_from_a_head_start(
     pair = study.pairs["gpt-sequenced:gpt-shuffled"]
     assert pair["lead_at_equal_loss"] == pytest.approx(0, abs=1e-9)
     assert pair["mean_cka"] > pair["mean_cka_two_seeds"] > pair["mean_cka_other_seed"]
+    assert pair["seed_lead_at_equal_loss"] == pytest.approx(0, abs=1e-9)
+    assert pair["seed_cka"] == pytest.approx(pair["mean_cka"])
+    assert pair["mean_cka"] > pair["mean_cka_chance_high"] > 0
     untrained = [row for row in study.tables["cka"] if row["budget"] == 0]
     assert all(row["cka"] == 1 and row["cka_two_seeds"] < 0.35 for row in untrained)
 

@@ -3,21 +3,27 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+import xxhash
 from torch import Tensor
 
+from prespec.context import Context
 from prespec.errors import BadInput
 from prespec.lab.cpu.halves import halving, in_halves
 from prespec.lab.data.floors import floors
 from prespec.lab.data.multiset import Multiset
 from prespec.lab.data.pool import Pool
 from prespec.lab.data.stream import Stream
+from prespec.lab.models.text import token_losses
+from prespec.lab.probes.ngrams import seen_floors
 from prespec.lab.training.cross_entropy import chunked_cross_entropy
 from prespec.lab.training.task import Batch
 
 CPU_SCORING_TOKENS = 2048  # in one forward pass
 GPU_SCORING_TOKENS = 8192
+MOST_COUNTED_TOKENS = 2**26
 
 
 class NextToken:
@@ -59,16 +65,31 @@ def _from_features(model: Any, x: Tensor, targets: Tensor) -> Tensor:
 
 
 class LanguageTask(NextToken):
-    """A stream of blocks to train on, and validation blocks that are the same for every arm."""
+    """A stream of blocks to train on, and validation blocks that are the same for every arm.
 
-    def __init__(self, pool: Path | None, stream: Path | None, validation_blocks: int) -> None:
+    `tuning` holds further blocks of the validation split, to choose settings on. None is scored.
+    """
+
+    def __init__(
+        self, pool: Path | None, stream: Path | None, validation_blocks: int, tuning_blocks: int = 0
+    ) -> None:
         if pool is None or stream is None:
             raise BadInput("config: a language model needs a `pool` and a `stream`. Name both.")
         self.pool, self.stream = Pool(pool), Stream(stream)
         self.vocab_size = self.pool.vocab_size
         self.counts = torch.tensor(self.pool.unigram)
-        self.validation = torch.from_numpy(self.stream.sample_blocks(self.pool, validation_blocks))
-        self.block = self.validation.shape[1] - 1
+        numbers = self.stream.sample_block_numbers(self.pool, validation_blocks + tuning_blocks)
+        self.block = self.stream.block or 0
+        self._scored = numbers[:validation_blocks]
+        self.validation, self.tuning = (
+            torch.from_numpy(self.pool.validation.blocks(part, self.block))
+            for part in (self._scored, numbers[validation_blocks:])
+        )
+        if len(self.tuning) < tuning_blocks:
+            raise BadInput(
+                f"config.tuning_blocks: the validation split has {len(numbers):,} blocks, too few "
+                f"for {validation_blocks:,} to score and {tuning_blocks:,} more. Ask for fewer."
+            )
         if not len(self.validation):
             raise BadInput(
                 f"pools.{pool.name}: the validation split is shorter than one block of "
@@ -105,6 +126,34 @@ class LanguageTask(NextToken):
     def evaluate(self, model: Any) -> dict[str, float]:
         nats = self.mean_loss(model, self.validation)
         return {"val_loss": nats, "val_ppl": perplexity(nats)}
+
+    def report(self, model: Any, ctx: Context) -> None:
+        """Report `block_loss`, with each validation block as an item, and any `tuning_ppl`.
+
+        A block belongs to the document that holds its middle. Its id names its tokens too, so that
+        blocks of different pools are never paired.
+        """
+        blocks = self.validation.to(next(model.parameters()).device)
+        ends = np.flatnonzero(self.pool.validation.tokens == self.pool.eos_id)
+        documents = np.searchsorted(ends, self._scored * self.block + (self.block + 1) // 2)
+        ids = [
+            f"{number}-{xxhash.xxh32_hexdigest(block.tobytes())}"
+            for number, block in zip(self._scored, self.validation.numpy(), strict=True)
+        ]
+        ctx.items("block_loss", ids, token_losses(model, blocks).mean(1).tolist(), documents)
+        if len(self.tuning):
+            ctx.result(tuning_ppl=perplexity(self.mean_loss(model, self.tuning)))
+
+    def seen_floors(self, tokens: int | None) -> dict[str, float]:
+        """`floors` and a trigram's, counted on the blocks that this budget reads, each once."""
+        numbers = np.unique(self.stream.indices[: self.rows(tokens)])
+        if len(numbers) * self.block > MOST_COUNTED_TOKENS:
+            raise BadInput(
+                f"config.floors: `seen` counts at most {MOST_COUNTED_TOKENS:,} tokens, and this "
+                f"budget reads {len(numbers) * self.block:,}. Use `pool`."
+            )
+        seen = self.pool.train.blocks(numbers, self.block)
+        return seen_floors(seen, self.validation.numpy(), self.vocab_size)
 
     def floors(self) -> dict[str, float]:
         """The perplexities that counting alone reaches on the validation blocks."""

@@ -39,6 +39,7 @@ def run(values: dict[str, Any], ctx: Context) -> None:
     save_model(
         model, config.model, task.vocab_size, ctx, task="language-model", validation=task.validation
     )
+    task.report(model, ctx)
     last = trained.evaluations[-1]
     ctx.result(**last, unigram_ppl=task.floors()["unigram_ppl"], unigram_gap=task.unigram_gap())
     ctx.result(ppl=last["val_ppl"], stream_digest=task.stream.multiset[:32])
@@ -136,6 +137,7 @@ class LayerProbes:
             "val_loss": np.array([finding["val_loss"] for finding in findings]),
         }
         safetensors.numpy.save_file(kept, self.ctx.dir / CONCEPTS)
+        self.ctx.result(**measures.against_chance(kept["states"][-1, 1:], self.config))
 
     def _token_count(self, text: str) -> int:
         return len(self.task.pool.encode(text))

@@ -6,15 +6,20 @@ pair the sequenced arm comes first, and otherwise the first in the alphabet.
 
 from dataclasses import dataclass
 from itertools import combinations, product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
 
-from prespec.context import Context, FinishedRun
+from prespec.context import BySeed, Context, FinishedRun
 from prespec.lab.probes import geometry
 from prespec.studies.geometry.measures import DECIMALS, ends, rows
 from prespec.studies.geometry.settings import CONCEPTS, Config
+
+
+class Course(NamedTuple):
+    val_loss: np.ndarray  # [checkpoints]
+    silhouette: np.ndarray  # [checkpoints], the mean over every layer but 0
 
 
 @dataclass(frozen=True)
@@ -22,8 +27,8 @@ class Arm:
     name: str
     config: Config
     states: dict[int, np.ndarray]  # by seed: [checkpoints, layers, words, d]
-    val_loss: np.ndarray  # [checkpoints], the mean over seeds
-    silhouette: np.ndarray  # [checkpoints], the mean over seeds and every layer but 0
+    course: Course  # the mean over seeds
+    courses: dict[int, Course]  # by seed
 
 
 def compare(runs: list[FinishedRun], ctx: Context) -> None:
@@ -36,7 +41,15 @@ def compare(runs: list[FinishedRun], ctx: Context) -> None:
         if first.config.model != second.config.model or not seeds:
             continue
         alignments += _align(first, second, seeds, ctx)
-        ctx.pair(first.name, second.name, lead_at_equal_loss=_lead_at_equal_loss(first, second))
+        leads = {
+            seed: _lead_at_equal_loss(first.courses[seed], second.courses[seed]) for seed in seeds
+        }
+        ctx.pair(
+            first.name,
+            second.name,
+            lead_at_equal_loss=_lead_at_equal_loss(first.course, second.course),
+            seed_lead_at_equal_loss=BySeed(leads),
+        )
         if (first.config.stream, second.config.stream) == ("sequenced", "shuffled"):
             maps += _map(first, second, seeds[0])
     ctx.table("cka", alignments)
@@ -51,7 +64,7 @@ def compare(runs: list[FinishedRun], ctx: Context) -> None:
                 "mean_silhouette": round(score, DECIMALS),
             }
             for arm in arms
-            for loss, score in zip(arm.val_loss, arm.silhouette, strict=True)
+            for loss, score in zip(*arm.course, strict=True)
         ],
     )
 
@@ -62,7 +75,10 @@ def _load(runs: list[FinishedRun]) -> Arm:
     states = {seed: kept[seed]["states"] for seed in sorted(kept)}
     scores = geometry.silhouette(np.stack(list(states.values()))[:, :, 1:], config.domains)
     val_loss = np.mean([kept[seed]["val_loss"] for seed in states], axis=0)
-    return Arm(runs[0].arm, config, states, val_loss, scores.mean((0, 2)))
+    courses = {
+        seed: Course(kept[seed]["val_loss"], scores[i].mean(1)) for i, seed in enumerate(states)
+    }
+    return Arm(runs[0].arm, config, states, Course(val_loss, scores.mean((0, 2))), courses)
 
 
 def _align(first: Arm, second: Arm, seeds: list[int], ctx: Context) -> list[dict[str, Any]]:
@@ -94,6 +110,13 @@ def _align(first: Arm, second: Arm, seeds: list[int], ctx: Context) -> list[dict
     # One permutation serves every seed, so this is the null of the mean that is plotted.
     null = np.mean([geometry.cka_null(*two, first.config.draws) for two in same], axis=0)
     columns |= ends("cka_chance", null)
+    by_seed = {s: geometry.cka(*two)[-1, 1:].mean() for s, two in zip(seeds, same, strict=True)}
+    ctx.pair(
+        first.name,
+        second.name,
+        seed_cka=BySeed(by_seed),
+        mean_cka_chance_high=geometry.band(null[-1, 1:].mean(0))[1],
+    )
     label = f"{first.name} / {second.name}"
     return [
         row
@@ -102,11 +125,11 @@ def _align(first: Arm, second: Arm, seeds: list[int], ctx: Context) -> list[dict
     ]
 
 
-def _lead_at_equal_loss(first: Arm, second: Arm) -> float:
+def _lead_at_equal_loss(first: Course, second: Course) -> float:
     """The first's silhouette less the second's, where each first reached a loss that both did."""
     loss = max(first.val_loss.min(), second.val_loss.min())
 
-    def on_reaching(arm: Arm) -> float:
+    def on_reaching(arm: Course) -> float:
         after = int(np.argmax(arm.val_loss <= loss))
         around = [after, max(after - 1, 0)]
         return float(np.interp(loss, arm.val_loss[around], arm.silhouette[around]))

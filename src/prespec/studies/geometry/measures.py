@@ -42,6 +42,17 @@ def shape_columns(alone: np.ndarray, prefixed: np.ndarray, config: Config) -> Co
     return columns
 
 
+def against_chance(states: np.ndarray, config: Config) -> dict[str, float]:
+    """The mean silhouette of states [layers, words, d] beside that of their own permuted labels."""
+    found = geometry.silhouette(states, config.domains).mean()
+    null = geometry.silhouette_null(states, config.domains, config.draws).mean(0)
+    return {
+        "mean_silhouette_chance": null.mean(),
+        "mean_silhouette_chance_high": geometry.band(null)[1],
+        "silhouette_over_chance": found - null.mean(),
+    }
+
+
 def sparse_columns(states: Tensor, settings: sparse.SparseSettings, seed: int, on: Any) -> Columns:
     """From states [layers, inputs, d]: one autoencoder a layer, trained on the device `on`."""
     found = []

@@ -34,10 +34,10 @@ def stiffest_modes(wells: Wells, depths: Tensor, count: int) -> Modes:
         launch(kernels.stiffest_modes, *(x.flatten(0, 1) for x in (raw, depths, *found)))
         return Modes(narrowed(found[0], D), found[1])
     rows = (depths.sqrt()[..., None, None] * wells.shapes()[2]).flatten(-3, -2)  # [B, T, K R, D]
-    with torch.autocast(rows.device.type, enabled=False):
-        gram = (rows @ rows.mT).double().nan_to_num(0, 0, 0)
-        stiffness, vectors = (x[..., -count:].to(rows.dtype) for x in _eigenpairs(gram))
-        direction = vectors.mT @ rows * stiffness.rsqrt()[..., None]
+    exact = rows.double()  # neither autocast nor TF32 touches it, and either would lose soft modes
+    values, vectors = (x[..., -count:] for x in _eigenpairs((exact @ exact.mT).nan_to_num(0, 0, 0)))
+    direction = (vectors.mT @ exact * values.rsqrt()[..., None]).to(rows.dtype)
+    stiffness = values.to(rows.dtype)
     stiff = stiffness > kernels.LEAST_STIFFNESS
     return Modes(torch.where(stiff[..., None], direction, 0), torch.where(stiff, stiffness, 0))
 
