@@ -1,125 +1,170 @@
-"""`prespec import`: results obtained elsewhere, from a table or from MLflow."""
+"""`prespec import`: results obtained elsewhere, from files or from MLflow."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
 from prespec.cards.folder import refresh_cards
-from prespec.cli import planning
 from prespec.cli.terminal import print_table, scale_option
 from prespec.errors import BadInput, PrespecError
 from prespec.importing import reported
+from prespec.importing.gathering import Gathering
+from prespec.importing.options import Options
 from prespec.importing.reported import Report
-from prespec.importing.rows import from_table
-from prespec.importing.tables import read_table
 from prespec.masking import Redactor
-from prespec.plan.claims import STUDY
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
-from prespec.registry import freezing
 from prespec.registry.formats import Record
+from prespec.registry.history import load_history
+from prespec.running.freezing import freeze
+from prespec.verdict.standing import started_before
+from prespec.wording import counted
 
 MOST_NOTES = 10
 
 
 @click.command("import")
 @click.argument("study")
-@click.argument("file", required=False, type=click.Path(path_type=Path, dir_okay=False))
+@click.argument("files", metavar="[FILE]...", nargs=-1, type=click.Path(path_type=Path))
 @scale_option
-@click.option("--source", help="Where a table's figures come from. Default: the file's name.")
-@click.option("--encoding", default="utf-8", show_default=True, help="The table's encoding.")
-@click.option("--decimal", type=click.Choice([".", ","]), help="The table's decimal mark.")
-@click.option("--mlflow", "experiment", metavar="EXPERIMENT", help="Read its runs, not a table.")
+@click.option("--mlflow", "experiment", metavar="EXPERIMENT", help="Read its runs, not files.")
 @click.option("--filter", "query", default="", help="An MLflow search: \"params.lr = '0.1'\".")
-@click.option("--arm-key", default="arm", show_default=True, help="A run's parameter or tag.")
-@click.option("--seed-key", default="seed", show_default=True, help="A run's parameter or tag.")
+@click.option("--arm-key", metavar="COLUMN", help="The column, parameter or tag that has the arm.")
+@click.option("--seed-key", metavar="COLUMN", help="The one that has the seed.")
+@click.option("--arm", help="The arm of every row, as in a file that holds one run.")
+@click.option("--seed", metavar="N|all", help="The seed of every row; `all` for means over seeds.")
+@click.option(
+    "--column",
+    multiple=True,
+    metavar="NAME=COLUMN",
+    help="The column of a result, a config key, or `status`, `started`, `step`, `run` or `item`.",
+)
+@click.option("--rename", multiple=True, metavar="NAME=ARM[/SEED]", help="A run's arm, by name.")
+@click.option("--skip-unplanned", is_flag=True, help="Leave out rows of no planned arm and seed.")
+@click.option("--nested", is_flag=True, help="Read nested runs in place of their parents.")
+@click.option(
+    "--repeats",
+    type=click.Choice(["join", "separate"]),
+    help="Whether runs of one arm and seed are parts of a resumed job, or tries of their own.",
+)
+@click.option("--source", help="Where a file's figures come from. Default: the file's name.")
+@click.option("--sheet", help="A workbook's sheet, or the number of a table in a Markdown file.")
+@click.option("--encoding", default="utf-8", show_default=True, help="The files' encoding.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="The files' decimal mark.")
+@click.option("--timezone", metavar="ZONE", help="Of start times. Default: this machine's.")
+@click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2026.")
 @click.option("--dry-run", is_flag=True, help="Show what was read, and record nothing.")
 def import_(
     study: str,
-    file: Path | None,
+    files: tuple[Path, ...],
     scale: str | None,
-    source: str | None,
-    encoding: str,
-    decimal: str | None,
     experiment: str | None,
     query: str,
-    arm_key: str,
-    seed_key: str,
+    source: str | None,
     dry_run: bool,
+    **choices: Any,
 ) -> None:
     """Record results for STUDY as reported, all of them or none.
 
-    FILE is CSV, TSV, JSON or JSON Lines, with the columns `arm`, optionally `seed`, and one for
-    each result. The table registry/STUDY/SCALE.csv goes to that scale.
+    FILE is a table or a tracker's export, as CSV, JSON, JSON Lines, Markdown or a workbook, or the
+    folder of one TensorBoard or W&B run. A row belongs to the arm that its `arm` column names, or
+    else to the arm whose factor values it has. registry/STUDY/SCALE.csv goes to that scale.
     """
-    if (file is None) == (experiment is None):
-        raise BadInput("give either a FILE or --mlflow EXPERIMENT.")
-    if file and query:
+    if bool(files) == (experiment is not None):
+        raise BadInput("give either one FILE or more, or --mlflow EXPERIMENT.")
+    if files and query:
         raise BadInput("--filter chooses MLflow runs; it cannot be used with a FILE.")
     workspace = Workspace.find()
-    plan = workspace.study(study, scale or _scale_named_by(file, workspace, study)).plan
-    if file:
-        rows = read_table(file, encoding, decimal)
-        reports = from_table(plan, rows, str(file), source or plan.source or file.name)
-    else:
-        reports = _from_mlflow(workspace, plan, experiment or "", query, arm_key, seed_key)
+    plan = workspace.study(study, scale or _scale_named_by(files, workspace, study)).plan
     redactor = Redactor(workspace.root)
+    gathering = Gathering(plan, _options(**choices))
+    try:
+        if experiment is not None:
+            _add_mlflow(gathering, workspace, experiment, query)
+        sources = {file: source or plan.source or file.resolve().name for file in files}
+        gathering.add_files(sources, click.echo)
+        reports = gathering.reports()
+    except PrespecError as error:
+        raise type(error)(f"{redactor.text(str(error))}\nNothing was imported.") from None
     for report in reports:
-        report.source = redactor.reason(report.source)
-        report.results = redactor.data(report.results, redactor.reason)
+        _mask(report, redactor)
+    for line in (*gathering.remarks.notes, *gathering.left_out()):
+        click.echo(redactor.text(line))
     if dry_run:
-        print_table(["Arm", "Seed", "Results"], map(_as_read, reports))
+        print_table(["Arm", "Seed", "Status", "Results"], (_as_read(plan, r) for r in reports))
         click.echo("Nothing was recorded.")
         return
-    if (study, plan.scale) in workspace.frozen():
-        freezing.freeze(workspace, plan)  # refuses a plan that has changed
-    else:
-        click.get_current_context().invoke(planning.freeze, study=study, scale=plan.scale)
-    written = reported.record(workspace, plan, reports)
+    lock, is_new = freeze(workspace, plan, click.echo)  # refuses a plan that has changed
+    if is_new:
+        click.echo(f"Froze {study} at scale {plan.scale} as {lock.digest[:12]}.")
+    written = reported.record(workspace, plan, reports, gathering.remarks.skipped)
     known = len(reports) - len(written)
     click.echo(
-        f"Imported {len(written):,} reported record{'s' * (len(written) != 1)} into {study} at "
-        f"scale {plan.scale}" + (f"; {known:,} already there." if known else ".")
+        f"Imported {counted(len(written), 'reported record')} into {study} at scale {plan.scale}"
+        + (f"; {known:,} already there." if known else ".")
     )
-    _print_notes(written)
+    _print_notes(workspace, plan, written)
     refresh_cards(workspace, study)
 
 
-def _scale_named_by(file: Path | None, workspace: Workspace, study: str) -> str | None:
-    is_beside = file and file.resolve().parent == workspace.registry / study
-    return file.stem if file and is_beside and file.stem in workspace.scales(study) else None
+def _options(
+    arm_key: str | None, seed_key: str | None, column: list[str], rename: list[str], **others: Any
+) -> Options:
+    columns = {name: key for name, key in (("arm", arm_key), ("seed", seed_key)) if key is not None}
+    for option, texts in (("--column", column), ("--rename", rename)):
+        if wrong := next((text for text in texts if "=" not in text), None):
+            raise BadInput(f"{option}: expected NAME=..., but found {wrong!r}.")
+    # A heading or a run's name may hold `=`, but the plan's names cannot.
+    columns |= dict(text.split("=", 1) for text in column)
+    arms = dict(text.rsplit("=", 1) for text in rename)
+    return Options(columns=columns, rename=arms, **others)
 
 
-def _from_mlflow(workspace: Workspace, plan: Plan, *choice: str) -> list[Report]:
-    from prespec.importing.mlflow_runs import harvest
+def _scale_named_by(files: Sequence[Path], workspace: Workspace, study: str) -> str | None:
+    is_beside = len(files) == 1 and files[0].resolve().parent == workspace.registry / study
+    return files[0].stem if is_beside and files[0].stem in workspace.scales(study) else None
+
+
+def _add_mlflow(gathering: Gathering, workspace: Workspace, experiment: str, query: str) -> None:
+    from prespec.importing.mlflow_runs import add_runs
     from prespec.tracking.database import open_store
 
-    try:
-        reports, passed_over = harvest(open_store(workspace.root, click.echo), plan, *choice)
-    except PrespecError as error:
-        raise type(error)(Redactor(workspace.root).text(str(error))) from None
-    for why, count in passed_over.items():
-        click.echo(f"Passed over {count:,} {why}.")
-    return reports
+    add_runs(gathering, open_store(workspace.root, click.echo), experiment, query)
 
 
-def _as_read(report: Report) -> list[str]:
+def _mask(report: Report, redactor: Redactor) -> None:
+    """Records are published, so they take no secret and none of a machine's folders."""
+    report.source = redactor.reason(report.source)
+    report.results, report.pairs, report.ablated = redactor.data(
+        redactor.data(report.figures), redactor.reason
+    )
+    report.parameters = redactor.data(redactor.settings(report.parameters), redactor.reason)
+
+
+def _as_read(plan: Plan, report: Report) -> list[str]:
     values = report.results | report.pairs | report.ablated
+    items = {name: f" ({counted(len(s.scores), 'item')})" for name, s in report.items.items()}
     return [
-        "study" if report.subject == STUDY else report.subject,
-        "" if report.seed is None else str(report.seed),
-        ", ".join(f"{name} = {value!r}" for name, value in values.items()),
+        report.key.arm or "study",
+        "" if report.key.seed is None else str(report.key.seed),
+        reported.ending(plan, report)[0],
+        ", ".join(f"{name} = {value!r}{items.get(name, '')}" for name, value in values.items()),
     ]
 
 
-def _print_notes(records: list[Record]) -> None:
+def _print_notes(workspace: Workspace, plan: Plan, records: list[Record]) -> None:
+    first_lock = load_history(workspace, plan.study, plan.scale).locks[0]
     totals = Counter[str]()
     for record in records:
-        totals["Not pre-registered, having started before the lock"] += not record.preregistered
+        early = started_before(first_lock, record)
+        totals["Not pre-registered, having started before the lock"] += early
         totals["Replications of runs that already count"] += record.replicates is not None
+        totals["Diverged, with a result that is not finite"] += record.status == "diverged"
         totals["Kept as attempts, which do not count"] += not record.ended
     for note, count in (+totals).items():
         click.echo(f"{note}: {count:,}.")
     for record in [record for record in records if not record.ended][:MOST_NOTES]:
-        click.echo(f"  {record.label}: {record.reason or record.status}")
+        click.echo(f"  {record.label}: {record.reason}")

@@ -1,121 +1,253 @@
-"""Matches a table's rows to a plan's arms, seeds and results."""
+"""Sorts a table's rows by the run that each belongs to, and reads their results."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from typing import Any
 
 from prespec.errors import BadInput, unknown
 from prespec.importing import cells
-from prespec.importing.reported import WHOLE_STUDY, Report, finite, planned_seed
-from prespec.importing.tables import Row, column_key
-from prespec.plan.claims import STUDY
-from prespec.plan.schema import Plan
+from prespec.importing.arms import ArmFinder, Unplanned
+from prespec.importing.columns import Columns, Vocabulary, first_cell
+from prespec.importing.readers.table import Row, Table
+from prespec.importing.reported import RUNNING
+from prespec.importing.times import Clock, unix_time
+from prespec.plan.matching import plain
 
-LABELS = ("arm", "seed", "ablation")
+STATUS_WORDS = {
+    "complete": "finished complete completed success succeeded successful done ok terminated",
+    "diverged": "diverged",
+    "failed": "failed fail failure crashed crash error errored oom",
+    "stopped": "killed stopped pruned cancelled canceled aborted preempted timeout interrupted",
+    RUNNING: "running pending queued scheduled waiting paused preempting",
+}
+STATUSES = {word: status for status, words in STATUS_WORDS.items() for word in words.split()}
+NESTED = "nested in another run (`--nested` reads these in place of their parents)"
 
 
-def from_table(plan: Plan, rows: list[Row], name: str, source: str) -> list[Report]:
-    """One report for each arm and seed, and one for all that concerns the study or its pairs."""
-    columns = _columns(plan, dict.fromkeys(h for row in rows for h in row.cells), name)
-    declared = declared_results(plan)
-    reports: dict[tuple[str, int | None], Report] = {}
-    places: dict[tuple[str, int | None, str], str] = {}
-    kinds: dict[str, tuple[bool, str]] = {}
-    for row in rows:
-        named = {columns[heading]: cell for heading, cell in row.cells.items()}
-        arm, seed_text, ablation = (cells.label(named.pop(key, None)) for key in LABELS)
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """What the rows of one run share."""
+
+    subject: str  # an arm, a pair `a:b`, or WHOLE_STUDY
+    seed: int | None
+    ablation: str
+    status: str
+    run: str  # its tracker's id
+    started: datetime | None
+
+
+@dataclass(slots=True)
+class Entry:
+    """One value of one result."""
+
+    where: str
+    value: Any
+    step: float | None
+    item: Any
+    cluster: Any
+
+
+@dataclass
+class RunRows:
+    """All that one table says of one run."""
+
+    identity: Identity
+    table: Table
+    where: str
+    entries: dict[str, list[Entry]] = field(default_factory=lambda: defaultdict(list))
+    settings: dict[tuple[Any, ...], str] = field(default_factory=dict)  # each set, and its place
+    keys: tuple[str, ...] = ()  # of those settings
+    started: datetime | None = None
+    seconds: float = 0
+    last_step: float | None = None
+
+
+@dataclass
+class Remarks:
+    """What an import did besides reading results."""
+
+    skipped: int = 0
+    passed_over: Counter[str] = field(default_factory=Counter)
+    notes: dict[str, None] = field(default_factory=dict)
+
+
+class RowReader:
+    def __init__(self, words: Vocabulary, table: Table, columns: Columns, remarks: Remarks) -> None:
+        self._words, self._table, self._columns, self._remarks = words, table, columns, remarks
+        self._finder = ArmFinder(words, table, columns)
+        starts = (columns.label(row, "started") for row in table.rows)
+        self._clock = Clock(starts if "started" in columns.labels else (), words.options)
+        self._known: dict[tuple[Any, ...], Identity | Unplanned] = {}
+        self._kinds: dict[str, tuple[bool, str]] = {}
+        self._has_parts = bool({"step", "item"} & columns.labels.keys()) or table.is_log
+
+    def runs(self, parents: set[str]) -> list[RunRows]:
+        """`parents` holds the ids of the runs that others are nested in."""
+        runs: dict[Identity, RunRows] = {}
+        planned: list[tuple[Row, RunRows]] = []
+        left_out: list[str] = []
+        for row in self._table.rows:
+            if why := self._why_passed_over(row, parents):
+                left_out.append(why)
+                continue
+            settings = tuple(_text(first_cell(row, h)) for h in self._columns.settings.values())
+            identity = self._identity(row, settings)
+            if isinstance(identity, Unplanned):
+                left_out.append(self._skip(row, identity))
+                continue
+            if identity not in runs:
+                keys = tuple(self._columns.settings)
+                runs[identity] = RunRows(identity, self._table, row.where, keys=keys)
+            runs[identity].settings.setdefault(settings, row.where)
+            planned.append((row, runs[identity]))
+        counts = Counter(set(left_out) if self._table.is_log else left_out)
+        self._remarks.skipped += counts.pop("", 0)
+        self._remarks.passed_over += counts
+        mark = self._words.options.decimal or self._decimal_mark([row for row, _ in planned])
+        for row, run in planned:
+            self._add(row, run, mark)
+        if self._clock.is_naive and not self._words.options.timezone:
+            note = "Start times name no zone, so they were read in this machine's (see --timezone)."
+            self._remarks.notes[note] = None
+        return list(runs.values())
+
+    def _why_passed_over(self, row: Row, parents: set[str]) -> str:
+        columns, nested = self._columns, self._words.options.nested
+        if columns.label(row, "typ") == "baseline":
+            return "DVC's baselines"
+        if nested and parents and cells.label(columns.label(row, "run")) in parents:
+            return "the parents of nested runs"
+        return NESTED if not nested and not cells.is_empty(columns.label(row, "parent")) else ""
+
+    def _skip(self, row: Row, cause: Unplanned) -> str:
+        """Why an unplanned row is passed over, or "" if it is counted as skipped."""
+        is_blank = all(cells.is_empty(row.cells.get(h)) for h in self._columns.results.values())
+        if is_blank and not self._table.is_log and not self._columns.label(row, "arm"):
+            return "with no arm and no result"
+        if self._words.options.skip_unplanned:
+            return ""
+        raise self._error(row, f"{cause} `--skip-unplanned` leaves out what was not planned.")
+
+    def _identity(self, row: Row, settings: tuple[Any, ...]) -> Identity | Unplanned:
+        """Many rows share their labels, so each set of them is looked up once."""
+        columns = self._columns
+        labels = [_text(columns.label(row, name)) for name in ("arm", "seed", "ablation", "status")]
+        run = cells.label(columns.label(row, "run"))
+        start = columns.label(row, "started")
+        if start is None and not self._has_parts and not run:
+            start = unix_time(columns.label(row, "logged"))  # it tells one run from another
+        names = tuple(cells.label(row.get(heading)) for heading in columns.names)
+        key = (*labels, run, _text(start), () if labels[0] else names, settings)
+        if key not in self._known:
+            arm, seed, ablation, status = map(cells.label, labels)
+            try:
+                values = dict(zip(columns.settings, settings, strict=True))
+                subject, number = self._finder.find(arm, names, seed, values)
+                self._known[key] = Identity(
+                    subject,
+                    number,
+                    self._ablation(subject, ablation),
+                    _status(status),
+                    run,
+                    self._clock.read(start),
+                )
+            except Unplanned as cause:
+                self._known[key] = cause
+            except BadInput as error:
+                if any(heading in row.cells for heading in columns.results.values()):
+                    raise self._error(row, str(error)) from None
+                return Unplanned(str(error))  # such as the object that holds a list of runs
+        return self._known[key]
+
+    def _ablation(self, subject: str, name: str) -> str:
+        valid = [key for key, each in self._words.plan.ablations.items() if each.arm == subject]
+        if name in valid or cells.is_empty(name):
+            return name if name in valid else ""
+        raise Unplanned(unknown(f"ablation of {subject}", name, valid))
+
+    def _decimal_mark(self, rows: list[Row]) -> str:
+        headings = [*self._columns.results.values(), *self._columns.labels.get("step", [])]
+        texts = (
+            (row.where, cell)
+            for row in rows
+            for heading in headings
+            if isinstance(cell := row.cells.get(heading), str)
+        )
         try:
-            arm, seed = _subject(plan, arm, seed_text, ablation)
-            if earlier := places.get((arm, seed, ablation)):
-                raise BadInput(f"it repeats the arm and seed of {earlier}. Keep one of the two.")
-            values = _values(named, declared, kinds, row.where)
+            return cells.decimal_mark(texts, self._table.delimiter)
         except BadInput as error:
-            raise BadInput(f"{name}, {row.where}: {error} Nothing was imported.") from None
-        places[arm, seed, ablation] = row.where
-        if not values:
-            continue
-        subject = arm if arm in plan.arms else STUDY
-        report = reports.setdefault(
-            (subject, seed), Report(f"{name}, {row.where}", subject, seed, source)
-        )
-        if ablation:
-            report.ablated[ablation] = values
-        elif ":" in arm:
-            report.pairs[arm] = values
-        else:
-            report.results = values
-    for report in reports.values():
-        if report.ablated and not report.results:
-            raise BadInput(f"{report.where}: add a row with this arm's results before ablation.")
-        if report.seed is not None and (whole := reports.get((report.subject, None))):
-            raise BadInput(f"{whole.where}: give this row a seed, as other rows of its arm have.")
-    if not reports:
-        raise BadInput(f"{name}: every result cell is empty. Nothing was imported.")
-    return list(reports.values())
+            raise BadInput(f"{self._table.name}, {error}") from None
 
+    def _add(self, row: Row, run: RunRows, mark: str) -> None:
+        columns = self._columns
+        step = self._step(row, mark)
+        item, cluster = columns.label(row, "item"), columns.label(row, "cluster")
+        for name, heading in columns.results.items():
+            if (value := self._value(row, name, heading, mark, run.identity.status)) is not None:
+                run.entries[name].append(Entry(row.where, value, step, item, cluster))
+        if step is not None:
+            run.last_step = max(step, run.last_step or 0)
+        seconds = cells.number(columns.label(row, "elapsed"), mark) or 0
+        run.seconds = max(run.seconds, seconds)
+        if run.identity.started and "started" in columns.labels:
+            run.started = run.identity.started
+        elif logged := unix_time(cells.number(columns.label(row, "logged"), mark)):
+            began = logged - timedelta(seconds=seconds)
+            run.started = min(began, run.started or began)
 
-def _columns(plan: Plan, headings: Iterable[str], name: str) -> dict[str, str]:
-    """The label or result that each heading stands for. Other columns are kept as extras."""
-    declared = declared_results(plan)
-    known = {column_key(result): result for result in [*declared, *LABELS]}
-    columns = {heading: known.get(column_key(heading), column_key(heading)) for heading in headings}
-    absent = [key for key, result in known.items() if result not in columns.values()]
-    for heading, key in columns.items():
-        if key not in known.values() and (near := get_close_matches(key, absent, 1, 0.8)):
-            raise BadInput(
-                f"{name}: the column {heading!r} looks like {known[near[0]]!r}, which the table "
-                "lacks. Rename it, or add that column even if it stays empty."
+    def _step(self, row: Row, mark: str) -> float | None:
+        cell = self._columns.label(row, "step")
+        step = cells.number(cell, mark)
+        if step is None and not cells.is_empty(cell) and plain(str(cell)) != "nan":
+            raise self._error(
+                row,
+                f"its step, {cell!r:.60}, is not a number. Name another column with "
+                "`--column step=COLUMN`, or none with `--column step=`.",
             )
-    if not set(declared) & set(columns.values()):
-        raise BadInput(
-            f"{name}: no column is a result of {plan.study}. Expected {', '.join(declared)}; "
-            f"found {', '.join(columns)}."
-        )
-    return columns
+        return step
 
-
-def _subject(plan: Plan, name: str, seed: str, ablation: str) -> tuple[str, int | None]:
-    if name != WHOLE_STUDY and name.count(":") != 1:
-        number = planned_seed(plan, name, seed)
-        ablations = [key for key, each in plan.ablations.items() if each.arm == name]
-        if ablation and ablation not in ablations:
-            raise BadInput(unknown(f"ablation of {name}", ablation, ablations))
-        return name, number
-    if seed or ablation:
-        raise BadInput(f"{name} is not one run, so leave its seed and ablation empty.")
-    if name == WHOLE_STUDY:
-        return name, None
-    pair = [arm.strip() for arm in name.split(":")]
-    for arm in pair:
-        planned_seed(plan, arm, "")
-    return ":".join(pair), None
-
-
-def _values(
-    named: dict[str, Any], declared: list[str], kinds: dict[str, tuple[bool, str]], where: str
-) -> dict[str, Any]:
-    """A row's results. `kinds` remembers whether each declared column began with text."""
-    values = {}
-    for result, cell in sorted(named.items()):
+    def _value(self, row: Row, name: str, heading: str, mark: str, status: str) -> Any:
+        cell = row.cells.get(heading)
+        if status not in ("complete", "diverged"):  # whatever stands in place of its result
+            return None if status == RUNNING else cells.number(cell, mark)
         try:
-            value = cells.value(cell)
+            value = cells.value(cell, mark)
         except ValueError as error:
-            if result in declared:
-                raise BadInput(f"{result}: {error}; found {cells.label(cell)[:60]!r}.") from None
-            value = cells.label(cell)
+            raise self._error(row, f"{name}: {error}; found {cell!r:.60}.") from None
         if value is None:
-            continue
-        here = f"{value!r:.60} on {where}"
-        began_with_text, there = kinds.setdefault(result, (isinstance(value, str), here))
-        if result in declared and began_with_text != isinstance(value, str):
-            raise BadInput(
-                f"{result} mixes numbers and text: {there}, {here}. Leave a missing value empty."
+            return None
+        is_text = isinstance(value, str)
+        if name not in self._kinds:
+            self._kinds[name] = is_text, f"{value!r:.60} on {row.where}"
+        if self._kinds[name][0] != is_text:
+            raise self._error(
+                row,
+                f"{name} mixes numbers and text: {self._kinds[name][1]}, {value!r:.60} here. "
+                "Leave a missing value empty.",
             )
-        values[result] = finite(value)
-    return values
+        return value
+
+    def _error(self, row: Row, cause: str) -> BadInput:
+        return BadInput(f"{place(self._table, row.where)}: {cause}")
 
 
-def declared_results(plan: Plan) -> list[str]:
-    names = [name for arm in plan.arms.values() for name in arm.results]
-    names += [ablation.result for ablation in plan.ablations.values()]
-    return list(dict.fromkeys(names + plan.study_results + plan.pair_results))
+def place(table: Table, where: str) -> str:
+    """A log holds one run, so its rows need no place of their own."""
+    return table.name if table.is_log else f"{table.name}, {where}"
+
+
+def _text(cell: Any) -> Any:
+    """A cell in a form that can be a dictionary's key."""
+    return str(cell) if isinstance(cell, list | dict) else cell
+
+
+def _status(word: str) -> str:
+    if cells.is_empty(word):
+        return "complete"
+    if status := STATUSES.get(word.casefold().rpartition(".")[2]):  # also TrialState.COMPLETE
+        return status
+    raise BadInput(
+        f"the status {word!r:.60} is not known. Write finished, failed, killed or running, or add "
+        "`--column status=` if that column does not say how a run ended."
+    )

@@ -39,12 +39,12 @@ class Arguments(_Setting):
 class Collect(_Setting):
     """Where one result and its curve are read from."""
 
-    output: str | None = Field(None, description="A pattern for a printed line, with one group.")
+    output: str | None = Field(None, description="A pattern for a line printed, or in `file`.")
     file: str | None = Field(None, description="A file, a pattern of files, or a folder of logs.")
     key: str | None = Field(None, description="Its key or column there, if not the result's name.")
     metric: str | None = Field(None, description="The name under which it is logged to MLflow.")
     run: Literal["first", "last"] | None = Field(
-        None, description="Whose value counts, if several MLflow runs log it."
+        None, description="Whose value counts, if several MLflow runs log it or files match."
     )
     take: Literal["last", "first", "min", "max"] = Field(
         "last", description="Which of the values is the result."
@@ -52,10 +52,12 @@ class Collect(_Setting):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if sum(map(bool, (self.output, self.file, self.metric or self.run))) > 1:
-            raise ValueError("give only one of `output`, `file` and `metric`")
-        if self.key and not self.file:
-            raise ValueError("`key` names a value in a file, so give the `file` too")
+        if self.metric and (self.output or self.file):
+            raise ValueError("`metric` is read from MLflow, so give no `output` and no `file`")
+        if self.key and (self.output or not self.file):
+            raise ValueError("`key` names a value in a file, so give a `file` and no `output`")
+        if self.run and self.output and not self.file:
+            raise ValueError("`run` chooses among MLflow runs or files; for `output`, use `take`")
         if self.output:
             value_group(self.output)
         return self

@@ -1,127 +1,164 @@
-"""Runs a study's `command` inside a worker, and turns what it logs to MLflow into evidence.
+"""Runs a study's `command` inside a worker, and turns what it prints, leaves or logs into evidence.
 
-The program gets a private SQLite store, so nothing else can write to its run and no server can
-stall it. The store is read with plain SQL, because importing MLflow would add seconds to each run.
+Each source gives, for each name, the values found so far. They are read again and again while the
+script runs, so that its curves can be watched, and once more at its end for the results.
 """
 
-import json
 import math
 import os
-import re
-import shutil
-import sqlite3
+import select
 import subprocess
 import sys
-import warnings
-from collections import defaultdict
-from contextlib import closing, suppress
+import time
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from prespec.context import Context
 from prespec.errors import PrespecError
-from prespec.plan.command import arguments
+from prespec.importing.series import Point, curve
+from prespec.plan.collect import Collect
+from prespec.plan.command import Script, arguments
+from prespec.running.logged import keep_parameters, refuse_lost_factor
+from prespec.running.scripts import hints
+from prespec.running.scripts.files import LeftFiles
+from prespec.running.scripts.output import Output
+from prespec.running.scripts.places import Places
+from prespec.running.scripts.store import Store
 
 POLL_SECONDS = 0.5
+READING_SHARE = 0.02  # of the time, at most, goes to reading while the script runs
 NOT_INHERITED = ("MLFLOW_EXPERIMENT_NAME", "MLFLOW_REGISTRY_URI")
-# Nested runs, such as the trials of a grid search, are not the arm's own.
-OWN = "NOT IN (SELECT run_uuid FROM tags WHERE key = 'mlflow.parentRunId')"
 
 
-def run_script(job: Any, config: dict[str, Any], ctx: Context) -> str:
-    command = job["command"] if isinstance(job, dict) else job
-    store = _Store(ctx.dir.parent / "script.db", ctx)
-    line = arguments(command, config, _run_values(ctx))
-    with ctx.deferred_stop():
+def run_script(job: Mapping[str, Any], config: dict[str, Any], ctx: Context) -> str:
+    """Run the `Script` in `job`. Returns what to say of any result that it lacks."""
+    script = Script(**job)
+    run = _run_values(ctx)
+    line = arguments(script.command, config, run, script.arguments)
+    with Places(script, config, run, ctx) as places, ctx.deferred_stop():
+        sources = _Sources(script, places, ctx)
+        status = _follow(line, sources, ctx)
+        if ctx.stopping:
+            sources.log_curves()
+            return ""
+        note = sources.finish(config, has_failed=bool(status))
+    if status:
+        os._exit(status % 256)  # the supervisor reports it, with its last line
+    return note
+
+
+class _Sources:
+    def __init__(self, script: Script, places: Places, ctx: Context) -> None:
+        self.script, self.ctx, self.places = script, ctx, places
+        self.output = Output(script)
+        self.store = Store(ctx.dir.parent / "script.db", script.collect)
+        self.files = LeftFiles(script, places)
+        self._logged: dict[str, dict[int, float]] = {}
+
+    def log_curves(self, is_final: bool = False) -> dict[str, list[Point]]:
+        """Bring the journal's curves up to date. Returns all the values found."""
+        found = self.store.read(is_final) | self.output.points | self.files.read(is_final)
+        for name in found | self._logged:
+            points = found.get(name, [])
+            is_lone = name in self.script.collect and not points[1:]
+            new = {} if is_lone and name not in self.script.curves else curve(points)
+            if self._logged.get(name, {}).keys() - new.keys():
+                self.ctx.forget(name)
+                del self._logged[name]
+            old = self._logged.get(name, {})
+            for step, value in new.items():
+                if step not in old or not _is_same(old[step], value):
+                    self.ctx.log(step, **{name: value})
+            self._logged[name] = new
+        return found
+
+    def finish(self, config: Mapping[str, Any], has_failed: bool) -> str:
+        """Report all that it left, even if it then crashed: a retry must not hide a result."""
+        found = self.log_curves(is_final=True)
+        parameters = keep_parameters(self.files.parameters | self.store.parameters(), self.ctx)
+        self.store.move_files(self.ctx.dir)
+        if not has_failed:
+            refuse_lost_factor(self.script, config, parameters)
+        faults = self.store.faults | self.output.faults | self.files.faults
+        results = {
+            name: _taken(points, self.script.collect.get(name, Collect()).take)
+            for name, points in found.items()
+            if points and name not in faults and name not in self.files.items
+        }
+        self.ctx.result(**results)
+        for name, scores in self.files.items.items():
+            self.ctx.items(name, *scores)
+        lacking = [n for n in self.script.results if n not in results | self.files.items]
+        lacking += [n for n in self.script.curves if not self._logged.get(n) and n not in lacking]
+        if has_failed or not lacking:
+            return ""
+        return hints.explain(lacking, faults, list(found), self.output, self.places)
+
+
+def _follow(line: list[str], sources: _Sources, ctx: Context) -> int:
+    """Pass on what the script prints until it ends, and return its status."""
+    try:
+        process = subprocess.Popen(
+            line,
+            env=_environment(sources.store.uri),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+    except OSError as error:
+        raise PrespecError(f"cannot start {line[0]!r}: {error.strerror}") from None
+    with process:
         try:
-            process = subprocess.Popen(line, env=_environment(store.path))
-        except OSError as error:
-            raise PrespecError(f"cannot start {line[0]!r}: {error.strerror}") from None
-        told = False
-        while process.poll() is None:
-            if ctx.stopping and not told:
-                process.terminate()
-                told = True
+            _watch(process, sources, ctx)
+        finally:
+            process.kill()  # if it is left by an error
+    return process.returncode
+
+
+def _watch(process: subprocess.Popen[bytes], sources: _Sources, ctx: Context) -> None:
+    assert process.stdout
+    pipe, told, due = process.stdout.fileno(), False, time.monotonic() + POLL_SECONDS
+    while process.poll() is None:
+        if ctx.stopping and not told:
+            process.terminate()
+            told = True
+        if _relay(pipe, sources.output, POLL_SECONDS) == b"":  # it has closed its output
             with suppress(subprocess.TimeoutExpired):
                 process.wait(POLL_SECONDS)
-            with suppress(sqlite3.OperationalError):  # still being created, or busy
-                store.copy_metrics()
-    if process.returncode:
-        os._exit(process.returncode % 256)  # the supervisor reports it, with its last line
-    if not store.path.exists():
-        warnings.warn("it logged nothing to the store in MLFLOW_TRACKING_URI", stacklevel=1)
-        return ""
-    store.copy_metrics()
-    store.report_results()
-    store.move_files()
-    return ""
+        if (began := time.monotonic()) >= due:
+            sources.log_curves()
+            due = began + max(POLL_SECONDS, (time.monotonic() - began) / READING_SHARE)
+    # A process that it left behind may hold the pipe open, so the end is not waited for.
+    deadline = time.monotonic() + 10 * POLL_SECONDS
+    while _relay(pipe, sources.output, POLL_SECONDS) and time.monotonic() < deadline:
+        pass
+    sources.output.add(b"\n")
 
 
-def result_name(metric: str) -> str:
-    """A metric's name as a claim can spell it: `eval/loss` is `eval_loss`."""
-    return re.sub(r"\W+", "_", metric, flags=re.ASCII)
+def _relay(pipe: int, output: Output, seconds: float) -> bytes | None:
+    """What came through in that time: None if nothing did, and no bytes at the end."""
+    if not select.select([pipe], [], [], seconds)[0]:
+        return None
+    chunk = os.read(pipe, 1 << 16)
+    sys.stdout.buffer.write(chunk)
+    sys.stdout.buffer.flush()
+    output.add(chunk)
+    return chunk
 
 
-class _Store:
-    def __init__(self, path: Path, ctx: Context) -> None:
-        path.unlink(missing_ok=True)  # an earlier attempt's, whose points the journal has
-        self.path, self.ctx = path, ctx
-        self._last_row = 0
-        self._owners: dict[str, str] = {}  # by metric, the MLflow run that logged it first
-        self._shared: set[str] = set()  # metrics that another run logged as well
-        self._stepped: set[str] = set()  # metrics that have had a step above 0
-        self._last: dict[str, float] = {}
+def _taken(points: list[Point], take: str) -> Any:
+    values = [value for _, value in points]
+    numbers = [value for value in values if isinstance(value, int | float)]
+    if take in ("min", "max") and numbers:
+        if any(map(math.isnan, numbers)):  # it diverged, whatever it had reached before
+            return math.nan
+        return min(numbers) if take == "min" else max(numbers)
+    return values[0 if take == "first" else -1]
 
-    def copy_metrics(self) -> None:
-        rows = self._select(
-            "SELECT rowid, run_uuid, key, step, value, is_nan FROM metrics "
-            f"WHERE rowid > {self._last_row} AND run_uuid {OWN} ORDER BY rowid"
-        )
-        steps: dict[int, dict[str, float]] = defaultdict(dict)
-        for row, run, key, step, value, is_nan in rows:
-            self._last_row, name = row, result_name(key)
-            if self._owners.setdefault(name, run) != run:
-                self._shared.add(name)
-                continue
-            # MLflow stores infinity as the largest float.
-            self._last[name] = math.nan if is_nan or abs(value) >= sys.float_info.max else value
-            if step:
-                self._stepped.add(name)
-            if step or name not in self._stepped:  # else it is a summary, logged with no step
-                steps[step][name] = self._last[name]
-        for step, values in steps.items():
-            self.ctx.log(step, **values)
 
-    def report_results(self) -> None:
-        """Each metric's last value, unless it is unclear whose value that is."""
-        self.ctx.result(**{k: v for k, v in self._last.items() if k not in self._shared})
-        if self._shared:
-            warnings.warn(
-                f"two MLflow runs logged {', '.join(sorted(self._shared))}, so neither value is a "
-                "result. Rename one, or start the other run with nested=True",
-                stacklevel=1,
-            )
-
-    def move_files(self) -> None:
-        """Artefacts, logged models and parameters join the run's files."""
-        folders = self._select(
-            f"SELECT artifact_uri, '' FROM runs WHERE run_uuid {OWN} UNION ALL "
-            f"SELECT artifact_location, name FROM logged_models WHERE source_run_id {OWN}"
-        )
-        for location, name in folders:
-            source = Path(location.removeprefix("file://"))
-            if source.is_dir():
-                shutil.copytree(source, self.ctx.dir / Path(name).name, dirs_exist_ok=True)
-                shutil.rmtree(source)
-                with suppress(OSError):
-                    source.parent.rmdir()
-        if parameters := dict(self._select(f"SELECT key, value FROM params WHERE run_uuid {OWN}")):
-            text = json.dumps(parameters, indent=1, sort_keys=True)
-            (self.ctx.dir / "mlflow-params.json").write_text(text, encoding="utf-8")
-
-    def _select(self, query: str) -> list[Any]:
-        with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)) as connection:
-            return connection.execute(query).fetchall()
+def _is_same(first: float, second: float) -> bool:
+    return first == second or (math.isnan(first) and math.isnan(second))
 
 
 def _run_values(ctx: Context) -> dict[str, Any]:
@@ -136,8 +173,8 @@ def _run_values(ctx: Context) -> dict[str, Any]:
     }
 
 
-def _environment(store: Path) -> dict[str, str]:
+def _environment(tracking_uri: str) -> dict[str, str]:
     """`python` is the one that runs prespec, even if its environment was never activated."""
     inherited = {name: value for name, value in os.environ.items() if name not in NOT_INHERITED}
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-    return inherited | {"MLFLOW_TRACKING_URI": f"sqlite:///{store}", "PATH": path}
+    return inherited | {"MLFLOW_TRACKING_URI": tracking_uri, "PATH": path}

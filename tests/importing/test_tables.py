@@ -54,6 +54,11 @@ TABLES = {
     "spaces.csv": CLEAN.replace(",", " , ").replace("\n", ",\n"),
     "case.csv": CLEAN.replace("arm,seed,loss,tokens", "Arm,SEED,Loss, Tokens"),
     "pandas.csv": "".join(f"{i or ''},{line}\n" for i, line in enumerate(CLEAN.splitlines())),
+    "pipes.txt": "".join(
+        f"|{line}|\n" for line in saved("|").replace("\n", "\n---|---\n", 1).split()
+    ),
+    "lines.txt": "\n".join(map(json.dumps, ROWS)),
+    "columns.json": json.dumps({key: dict(enumerate(row[key] for row in ROWS)) for key in ROWS[0]}),
     "list.json": json.dumps(ROWS, indent=1),
     "lines.jsonl": "\n\n".join(map(json.dumps, ROWS)),
 }
@@ -72,7 +77,7 @@ def test_a_table_gives_the_same_records_however_it_was_saved(registry, name):
 REFUSED = [
     (CLEAN + "lnog,0,1,1", "line 11: unknown arm 'lnog'. Did you mean 'long'?"),
     ("Title\n\n" + CLEAN + "cold,1.0,1,1", "line 13: it repeats the arm and seed of line 5"),
-    (CLEAN + ",0,1,1", "line 11: unknown arm ''"),
+    (CLEAN + ",0,1,1", "line 11: its arm is empty"),
     (CLEAN + "cold,7,1,1", "line 11: cold has no seed '7'"),
     (CLEAN + "cold,,1,1", "line 11: give this row a seed"),
     (CLEAN + "cold:hot,,1,1", "line 11: unknown arm 'hot'"),
@@ -83,13 +88,13 @@ REFUSED = [
     (CLEAN.replace("2.625", "2.6 ± 0.1"), "line 6: loss: expected a plain number"),
     (CLEAN.replace("2.625", "#DIV/0!"), "line 6: loss: expected a plain number"),
     (CLEAN.replace("2.625", "crashed"), "line 6: loss mixes numbers and text"),
-    (CLEAN.replace("tokens", "Loss"), "line 1: the column 'Loss' appears twice"),
-    (CLEAN.replace("tokens", "tokns"), "the column 'tokns' looks like 'tokens'"),
-    (CLEAN.replace("arm", "model"), "expected a column `arm`"),
+    (CLEAN.replace("tokens", "Loss"), "the columns 'loss' and 'Loss' could each be loss"),
+    (CLEAN.replace("tokens", "tokns"), "no column is 'tokens', but 'tokns' may be"),
+    (CLEAN.replace("arm", "model"), "If 'model' says which, add `--arm-key 'model'`"),
     (CLEAN.encode("utf-16"), "--encoding utf-16"),
     ("arm;loss;tokens\ncold;3;1.200", "line 2: in '1.200' the '.' may mark decimals or thousands"),
     ("arm,accuracy\ncold,1", "no column is a result"),
-    ("arm,loss\ncold,", "every result cell is empty"),
+    ("arm,loss\ncold,", "Every result cell is empty"),
     ("", "has no rows"),
 ]
 
@@ -105,10 +110,10 @@ def test_one_bad_row_refuses_the_table_and_leaves_not_even_a_lock(registry, text
     ("text", "message"),
     [
         ('{"arm": "cold", "loss": 1}\n{"arm": "hot"}', "line 2: unknown arm"),
-        ('[\n{"arm": "cold", "loss": 1, "loss": 2}]', "line 2, item 1: the column 'loss' appears"),
+        ('[\n{"arm": "cold", "loss": 1, "loss": 2}]', "line 2, item 1: the key 'loss' appears"),
         ('[{"arm": "cold", "loss": 1},', "not closed"),
-        ('{"arm": "cold", "loss": {"a": 1}}', "loss: expected a number"),
-        ('{"cold": 1}', "line 1: expected an object such as"),
+        ('{"arm": "cold", "loss": ["a"]}', "loss: expected a number"),
+        ("[1, 2]", "item 1: expected an object such as"),
         ("\n{'arm': 1}", "line 2: this is not JSON"),
     ],
 )
@@ -118,9 +123,9 @@ def test_bad_json_is_refused_by_line(registry, text, message):
 
 
 def test_options_settle_what_a_file_leaves_open_and_a_dry_run_writes_nothing(registry):
-    text = "arm;loss;tokens;note\ncold;3;1.200;café".encode("cp1252")
+    text = "arm;loss;tokens;noté\ncold;3;1.200;café".encode("cp1252")
     result = imported(registry, text, "--encoding", "cp1252", "--decimal", ",", "--dry-run")
-    assert "note = 'café', tokens = 1200" in result.output
+    assert "tokens = 1200" in result.output and "'noté'" in result.output
     assert not registry.folder.exists()
 
 
@@ -171,8 +176,8 @@ def test_a_published_table_holds_arms_ablations_pairs_and_the_study(tmp_path):
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.floats(allow_nan=False), st.integers(-(10**15), 10**15))
+@given(st.floats(-1e308, 1e308), st.integers(-(10**15), 10**15))
 def test_numbers_survive_either_decimal_mark(real, whole):
     for mark, group in [".,", ",.", ",\u00a0", ".'"]:
-        assert cells.value(cells.Cell(repr(real).replace(".", mark), mark)) == real
-        assert cells.value(cells.Cell(f"{whole:,}".replace(",", group), mark)) == whole
+        assert cells.value(repr(real).replace(".", mark), mark) == real
+        assert cells.value(f"{whole:,}".replace(",", group), mark) == whole
