@@ -2,11 +2,12 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from prespec.errors import BadInput
-from prespec.running.code.closure import entry_closure
+from prespec.running.code.closure import command_closure, entry_closure
 from prespec.running.provenance import library_versions
 
 FILES = {
@@ -60,3 +61,35 @@ def test_it_finds_what_python_really_imports_and_the_worker_is_light(root):
 def test_a_missing_entry_is_named(root):
     with pytest.raises(BadInput, match="no module 'trian'"):
         entry_closure("trian:run", {}, [root])
+
+
+SCRIPTS = {
+    "train.v2.py": "import profile, json\n",
+    "profile.py": "",
+    "a/train.py": "import utils, profile\n",
+    "a/utils.py": "",
+    "b/train.py": "import utils\n",
+    "b/utils.py": "",
+    "configs/fast.yaml": "",
+    "other/fast.yaml": "",
+    "configs/slow.yaml": "",
+}
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_a_command_covers_odd_names_shared_names_and_its_arms_file(tmp_path, name):
+    for each, text in SCRIPTS.items():
+        (tmp_path / each).parent.mkdir(exist_ok=True)
+        (tmp_path / each).write_text(text)
+    command = ["python", "train.v2.py", "a/train.py", "b/train.py", "--c=configs/{arm}.yaml"]
+    arguments = [*command, "other/fast.yaml"], [tmp_path], {"arm": "fast"}
+    before = command_closure(*arguments).digest
+    (tmp_path / name).write_text(SCRIPTS[name] + "# edited\n")
+    assert (command_closure(*arguments).digest == before) == (name == "configs/slow.yaml")
+
+
+def test_prespec_is_a_library_but_for_a_lab_in_the_workspace(root):
+    (root / "train.py").write_text("import prespec.lab.settings, prespec.context\nrun = 1")
+    assert list(entry_closure("train:run", {}, [root]).code) == ["train"]
+    inside = entry_closure("train:run", {}, [root, Path(__file__).parents[2]])
+    assert list(inside.code) == ["prespec.lab", "prespec.lab.settings", "train"]
