@@ -3,7 +3,9 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: install run test test-services lint bench
+TOOLS = chromium openssl poppler-utils texlive-latex-recommended texlive-fonts-recommended lmodern
+
+.PHONY: install tools run test test-slow test-services test-lowest lint bench
 
 install: .venv/installed
 
@@ -16,8 +18,25 @@ install: .venv/installed
 run: install
 	.venv/bin/mlflow run . -P arm=attention
 
-test: install
+# The reports' tests drive a real browser, and the paper's compile it. On Debian or Ubuntu, as root.
+tools:
+	which chromium openssl pdflatex pdftotext > /dev/null || { apt-get update -qq && \
+		apt-get install -qq -y --no-install-recommends $(TOOLS) > /dev/null; }
+
+test: install tools
 	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+test-slow: install
+	.venv/bin/pytest -m slow
+
+# Installs the lowest version of each direct dependency, and runs a `smoke` arm with those.
+# Torch stays at its pin, because an older one would bring several gigabytes of CUDA.
+test-lowest: install
+	rm -rf .venv/lowest && $(PYTHON) -m venv .venv/lowest
+	.venv/bin/python .ci/lowest.py > .venv/lowest/constraints.txt
+	.venv/lowest/bin/pip install --quiet --constraint .venv/lowest/constraints.txt ".[lab]"
+	cd .venv/lowest && export PATH="$$PWD/bin:$$PATH" && prespec init --example ladder work \
+		&& cd work && mlflow run . -P arm=attention -P scale=smoke && prespec verify
 
 # On Debian or Ubuntu, as root, with micromamba. The tests start and stop the servers themselves.
 test-services: install

@@ -55,6 +55,7 @@ def _gates(verdict: Verdict) -> Iterator[Flag]:
             where = f" for {listed(each.flagged, MOST_NAMED)}" if each.flagged else ""
             voids = listed(each.gate.voids) or "nothing"
             text = f"Gate {name} failed{where}. It voids {voids} and removes no arm."
+            text += f" The check was: “{each.gate.says}”" if each.gate.says else ""
             yield Flag("gate-failed", text, tuple(each.flagged), tuple(each.gate.voids))
 
 
