@@ -1,7 +1,6 @@
 """Commands that run things: run, reproduce, sync, and MLproject's entry point."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from prespec.running.planned import Run, pipeline_plans, prepare, select, study_
 from prespec.running.progress import Display
 from prespec.running.scheduler import Scheduler
 from prespec.running.sealing import Sealer
+from prespec.running.shards import Shard
 from prespec.running.signals import Stop
 from prespec.running.slurm import submit
 from prespec.running.tally import Tally
@@ -54,11 +54,12 @@ def run(
     """Run what is not done yet in a study or one of its arms, and write its cards."""
     workspace = Workspace.find()
     study, _, arm = target.partition("/")
-    share = _share(shard or "1/1")
+    share = Shard.parse(shard) if shard else None
     plan = workspace.study(study, scale).plan
 
     def asked() -> list[Run]:
-        runs = share(prepare(workspace, plan, select(plan, arm or None, seed), click.echo))
+        runs = prepare(workspace, plan, select(plan, arm or None, seed), click.echo)
+        runs = share.of(runs) if share else runs
         return [each for each in runs if each.key.is_study or only in (None, str(each.key.folder))]
 
     if slurm:
@@ -164,16 +165,6 @@ def _submit(workspace: Workspace, runs: Sequence[Run]) -> None:
     click.echo(f"Jobs submitted: {len(submitted)}. Follow them with `prespec status`.")
 
 
-def _share(shard: str) -> Callable[[list[Run]], list[Run]]:
-    """Runs are dealt out in the plan's order, whatever is done, so every machine deals alike."""
-    found = re.fullmatch(r"(\d+)/(\d+)", shard)
-    if not (found and 1 <= int(found[1]) <= int(found[2])):
-        raise BadInput(
-            f"--shard: expected I/N with I from 1 to N, such as 1/4, but found {shard!r}"
-        )
-    return lambda runs: runs[int(found[1]) - 1 :: int(found[2])]
-
-
 @dataclass(frozen=True)
 class _Session:
     scheduler: Scheduler
@@ -232,6 +223,4 @@ def _check(session: _Session, tally: Tally, may_wait: bool = False) -> None:
     if failed := [each.label for each, record in tally.sealed if not record.ended]:
         raise PrespecError(f"{listed(failed, 5)} did not complete")
     if tally.unready and not may_wait:
-        raise PrespecError(
-            f"{counted(len(tally.unready), 'run')} cannot start: a search has not ended"
-        )
+        raise PrespecError(f"{counted(len(tally.unready), 'run')} could not start")

@@ -4,13 +4,15 @@ from pathlib import Path
 
 from prespec.plan.schema import Plan
 from prespec.registry.formats import Record
+from prespec.registry.history import History
+from prespec.registry.searches import searches
 from prespec.running.attempt import Attempt, log_path
 from prespec.running.planned import Run
 from prespec.running.progress import describe
 from prespec.running.tally import Tally
 from prespec.running.workdirs import can_resume
 from prespec.verdict.replication import Replication
-from prespec.wording import counted, duration
+from prespec.wording import counted, duration, listed
 
 DIFFERENCES_SHOWN = 6
 OUTCOMES = {
@@ -30,7 +32,7 @@ def starting(attempt: Attempt, why: str) -> str:
 def ending(attempt: Attempt, record: Record, left_in: Path | None) -> str:
     """`left_in` holds the work of an attempt that does not count."""
     plan, workspace = attempt.run.plan, attempt.run.workspace
-    declared = plan.study_results if record.key.is_study else plan.results
+    declared = plan.required(record.key).results
     detail = _numbers(record, declared[:1]) if record.status == "complete" else record.reason
     line = f"{attempt.run.label}: {record.status} after {duration(record.seconds)}"
     lines = [f"{line}: {detail}" if detail else line]
@@ -44,6 +46,15 @@ def ending(attempt: Attempt, record: Record, left_in: Path | None) -> str:
     elif left_in and record.status == "failed":
         lines.append(f"It will resume from its checkpoints. To start afresh, delete {left_in}")
     return "\n  ".join(lines)
+
+
+def unready(run: Run, history: History) -> str:
+    search = next(each for each in searches(history) if run.arm in each.arms)
+    if lacking := [each.name for each in search.candidates if not each.is_done]:
+        cause = f"its search has no counted run of {listed(lacking, 3)}"
+    else:
+        cause = "every candidate of its search diverged. Amend `tune` with other values"
+    return f"{run.plan.study}/{run.arm} cannot start: {cause}."
 
 
 def taking_turns(plan: Plan) -> str:

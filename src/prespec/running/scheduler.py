@@ -150,6 +150,7 @@ class Scheduler:
         if not (run := asked.ready(history)):
             if not asked.key.is_study:  # a comparison is made by whichever command ends last
                 self._tally.unready.append(asked)
+                self._say_once(messages.unready(asked, history))
             return None
         is_one_of_many = any(other.entry == run.entry for other in self._waiting)
         forker, closure = self._forkers.get(Job(run, folder), is_one_of_many)

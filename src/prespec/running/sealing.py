@@ -1,7 +1,7 @@
 """Turns an attempt's journal and files into its record, also after its command was killed."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,6 @@ from prespec.context import JOURNAL
 from prespec.errors import PrespecError
 from prespec.layout import ATTEMPTS, RUNS
 from prespec.masking import Redactor
-from prespec.plan.keys import RunKey
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Evidence, ModelInfo, Record
@@ -49,7 +48,7 @@ class Sealer:
 
     def seal(self, history: History, draft: Record, folder: Path, log: str = "") -> Record:
         """`draft` says how the process ended. The folder is left as it is."""
-        plan, root = history.locks[history.position[draft.lock]].plan, self.workspace.root
+        plan, root = history.lock_of(draft).plan, self.workspace.root
         try:
             record, evidence = self.gather(plan, draft, folder, log, history.folder)
             if record.ended:
@@ -158,7 +157,7 @@ class Sealer:
         if record or draft.lock not in history.position:
             return record
         if not draft.ended:
-            plan = history.locks[history.position[draft.lock]].plan
+            plan = history.lock_of(draft).plan
             ending = read_ending(folder, 1 if draft.key.is_study else plan.processes * plan.nodes)
             if not ending or ending.status == "stopped":
                 ending = Ending("stopped", "killed before it could seal its record")
@@ -175,13 +174,17 @@ def settle_killed(workspace: Workspace, study: str, scale: str) -> None:
 
 def _checked(plan: Plan, record: Record, journal: Journal) -> Record:
     """A run is complete only if its declared evidence is all here, and finite."""
-    declared = _declared_results(plan, record.key)
+    required = plan.required(record.key)
+    declared = [] if record.key.is_study else required.results
+    wanted: list[tuple[list[str], Container[str]]] = [
+        (required.results, record.results),
+        (required.curves, journal.curves),
+        (required.files, record.files),
+    ]
     if record.key.is_study:
-        of_pairs = {name for values in record.pairs.values() for name in values}
-        wanted = [(plan.study_results, record.results), (plan.pair_results, of_pairs)]
-    else:
-        wanted = [(declared, record.results), (plan.curves, journal.curves)]
-        wanted.append((plan.files, record.files))
+        wanted.append(
+            (plan.pair_results, {name for each in record.pairs.values() for name in each})
+        )
     missing = [name for names, found in wanted for name in names if name not in found]
     status, reason = record.status, ""
     lost = [name for name in declared if record.results.get(name, 0) is None]
@@ -194,10 +197,6 @@ def _checked(plan: Plan, record: Record, journal: Journal) -> Record:
             reason += f"; it reported {', '.join(unasked[:UNASKED_SHOWN])}"
     changes = {"status": status, "reason": _joined(reason, record.reason), "missing": missing}
     return record.model_copy(update=changes)
-
-
-def _declared_results(plan: Plan, key: RunKey) -> list[str]:
-    return [] if key.is_study else plan.arms[key.arm].results
 
 
 def _joined(*reasons: str) -> str:

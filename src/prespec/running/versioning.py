@@ -19,17 +19,19 @@ from typing import Self
 
 from filelock import FileLock
 
-from prespec.layout import LOCAL, MUTEXES, RUNS, UNVERSIONED, write_atomically
+from prespec.layout import LOCAL, METRICS, MUTEXES, RUNS, UNVERSIONED, write_atomically
 from prespec.masking import Redactor
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record
 from prespec.registry.history import History
 from prespec.running.data import make_outputs
 from prespec.running.files import files_folder, find_files, keep_files, listed_files, sha256
+from prespec.running.metrics import write_metrics
 from prespec.telemetry import NO_TELEMETRY
 from prespec.wording import counted
 
 INTERVAL_SECONDS = 60  # between commits while a command goes on
+STAGES = ("pools", "streams", "arms", "cards")
 LOCKED_RUNS = re.compile(rb"path: %s\s+hash: md5\s+md5: (\w\w)(\w+\.dir)" % RUNS.encode())
 NEVER_IGNORED = f"!/{RUNS}/**"
 
@@ -84,7 +86,14 @@ def commit_files(root: Path, cache_only: bool) -> str:
     lock, marker = root / "dvc.lock", root / UNVERSIONED
     before, marked = lock.read_bytes() if lock.exists() else b"", marker.stat().st_mtime_ns
     is_behind = _is_behind(root, before)
-    _dvc(root, "commit", "--force", "--no-relink", "arms")
+    # `dvc pull` fails if dvc.lock lacks any stage, as it does before the first `dvc repro`.
+    pipeline = (root / "dvc.yaml").read_bytes()
+    stages = [
+        s for s in STAGES if (line := f"\n  {s}:".encode()) in pipeline and line not in before
+    ]
+    if "cards" in stages and not (root / METRICS).exists():
+        write_metrics(root, [])
+    _dvc(root, "commit", "--force", "--no-relink", *dict.fromkeys([*stages, "arms"]))
     if marker.stat().st_mtime_ns == marked:
         marker.unlink()
     if (is_behind or cache_only) and before:
