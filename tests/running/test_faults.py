@@ -26,7 +26,7 @@ from toy_runs import (
 
 from prespec.errors import PrespecError
 from prespec.plan.workspace import Workspace
-from prespec.registry.freezing import amend
+from prespec.registry.amending import amend
 
 STOP_AT_10 = "import os, signal; ctx.log = lambda step, **_: step == 9 and os.kill(os.getpid(), 15)"
 

@@ -7,7 +7,7 @@ from toy_runs import RULE, commit, execute, git, history, roles, toy_workspace
 
 from prespec.errors import BadInput
 from prespec.plan.workspace import Workspace
-from prespec.registry.freezing import amend
+from prespec.registry.amending import amend
 from prespec.running.files import available, find_files
 from prespec.running.planned import select, study_of
 

@@ -67,7 +67,7 @@ def run(
         return
     with _session(workspace, jobs, is_shard=bool(shard)) as session:
         tally = session.execute(asked())
-        session.say(tally.summary())
+        session.say("\n".join([tally.summary(), *tally.repeats()]))
         if not shard:
             _write_cards(workspace, study)
     if shard:
@@ -153,7 +153,8 @@ def _run_pipeline(workspace: Workspace) -> None:
         for study in sorted(set(workspace.studies()) - {plan.study for plan in plans}):
             click.echo(f"{study} has nothing to run at scale {workspace.params.scale}.")
         runs = [each for plan in plans for each in prepare(workspace, plan, plan.runs, click.echo)]
-        session.say(session.execute(runs).summary())
+        tally = session.execute(runs)
+        session.say("\n".join([tally.summary(), *tally.repeats()]))
     if session.stop.reason:
         raise PrespecError(STOPPED)
 

@@ -11,6 +11,9 @@ from prespec.running import provenance
 from prespec.running.code.closure import Closure
 from prespec.running.files import available
 from prespec.running.planned import Run
+from prespec.running.reuse import changed_since
+from prespec.running.watching.digests import Today
+from prespec.wording import listed
 
 Compared = list[tuple[Record, Path]]  # the runs that a comparison reads, with their files
 
@@ -36,20 +39,21 @@ def new_draft(
         reads=[record.id for record in _counted(run, history)],
         config=run.config,
         data=dict(run.data),
-        code=Code(digest=closure.digest, files=closure.hashes, commit=head, dirty=dirty),
+        code=Code(digest=closure.digest, files=closure.code, commit=head, dirty=dirty),
         libraries=provenance.library_versions(closure.libraries),
         hardware=provenance.hardware(run.workspace.params.device),
         threads=run.plan.threads,
     )
 
 
-def following(earlier: Record | None, draft: Record) -> Record:
+def following(earlier: Record | None, draft: Record, run: Run) -> Record:
     """The draft, marked as resuming the earlier attempt or with the reason why it cannot."""
     if earlier is None:
         return draft
     was, is_ = _identity(earlier), _identity(draft)
-    if changed := [name for name in was if was[name] != is_[name]]:
-        reason = f"did not resume {earlier.id}: {', '.join(changed)} changed"
+    changed = [name for name in was if was[name] != is_[name]]
+    if changed := changed or changed_since(earlier, Today(run.workspace.root), run.plan.not_inputs):
+        reason = f"did not resume {earlier.id}: {listed(changed)} changed"
         return draft.model_copy(update={"reason": "; ".join(filter(None, [reason, draft.reason]))})
     return draft.model_copy(update={"resumes": earlier.id, "seconds": earlier.seconds})
 

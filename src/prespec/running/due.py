@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from prespec import kit
 from prespec.registry.history import History, load_history
 from prespec.running.planned import Run
-from prespec.running.reuse import why_run
+from prespec.running.reuse import forewarning, why_run
 from prespec.running.sealing import Sealer
 from prespec.running.versioning import restore_files
+from prespec.running.watching.digests import Today
 
 
 class Due:
@@ -28,25 +29,23 @@ class Due:
         """Those that no record can stand for, once DVC's cache has given back what it can."""
         due = []
         for study in dict.fromkeys(run.plan.study for run in runs):
-            asked = [run for run in runs if run.plan.study == study]
-            workspace, plan, history = asked[0].workspace, asked[0].plan, self.history(asked[0])
-            if asked := _not_reusable(asked, history):
-                kit.require_for(study, [plan.entry or "", plan.compare or ""])
-                if any(run.key.is_study or run.counted(history) for run in asked):
-                    restore_files(workspace, history, self._sealer.say)
-                    asked = _not_reusable(asked, history)
-            due += asked
+            due += self._of_study([run for run in runs if run.plan.study == study])
         return due
 
+    def _of_study(self, runs: Sequence[Run]) -> list[Run]:
+        workspace, plan, history = runs[0].workspace, runs[0].plan, self.history(runs[0])
+        today = Today(workspace.root)
 
-def _not_reusable(runs: Sequence[Run], history: History) -> list[Run]:
-    digests: dict[tuple[str, str], str] = {}
+        def is_due(asked: Run) -> bool:
+            run = asked.ready(history)
+            return not run or bool(why_run(run, history, today))
 
-    def is_due(asked: Run) -> bool:
-        if not (run := asked.ready(history)):
-            return True
-        if (code := (run.arm, run.key.candidate)) not in digests:
-            digests[code] = run.closure().digest
-        return bool(why_run(run, history, digests[code]))
-
-    return list(filter(is_due, runs))
+        if not (due := list(filter(is_due, runs))):
+            return []
+        kit.require_for(plan.study, [plan.entry or "", plan.compare or ""])
+        if any(run.key.is_study or run.counted(history) for run in due):
+            restore_files(workspace, history, self._sealer.say)
+            due = list(filter(is_due, due))
+        if warning := forewarning(due, history, today):
+            self._sealer.say(warning)
+        return due

@@ -15,7 +15,7 @@ from typing import IO, Any
 from prespec.masking import Redactor
 from prespec.plan.command import Script
 from prespec.registry.formats import Record
-from prespec.running import process
+from prespec.running import process, watching
 from prespec.running.code.closure import Closure
 from prespec.running.data import data_paths
 from prespec.running.draft import Compared
@@ -81,7 +81,8 @@ class Job:
 
     def environment(self) -> dict[str, str]:
         inherited = {name: value for name, value in os.environ.items() if name not in NOT_INHERITED}
-        path = [*map(str, self.run.import_roots), *filter(None, [os.environ.get("PYTHONPATH")])]
+        path = [str(watching.HOOK), *map(str, self.run.import_roots)]
+        path += filter(None, [os.environ.get("PYTHONPATH")])
         return (
             {"TORCH_ELASTIC_SHUTDOWN_TIMEOUT": str(process.GRACE_SECONDS)}  # torchrun's is 30 s
             | inherited
@@ -137,7 +138,7 @@ class Forkers:
     """The warm processes of one command: one for each set of libraries and number of threads."""
 
     def __init__(self) -> None:
-        self._modules: dict[str, tuple[str, ...]] = {}  # by code digest
+        self._modules: dict[object, tuple[str, ...]] = {}  # by the source that imports them
         self._forkers: dict[tuple[tuple[str, ...], int], process.Forker | None] = {}
 
     def get(self, job: Job, is_one_of_many: bool) -> tuple[process.Forker | None, Closure]:
@@ -145,9 +146,9 @@ class Forkers:
         run, closure = job.run, job.run.closure()
         if run.command or run.ranks > 1 or run.checkout or run.workspace.params.device != "cpu":
             return None, closure
-        if closure.digest not in self._modules:
-            self._modules[closure.digest] = preloads(closure.files.values(), closure.libraries)
-        modules = self._modules[closure.digest]
+        if (source := frozenset(closure.hashes.items())) not in self._modules:
+            self._modules[source] = preloads(closure.files.values(), closure.libraries)
+        modules = self._modules[source]
         key = modules, run.plan.threads
         if modules and is_one_of_many and key not in self._forkers:
             command = [sys.executable, "-P", *WORKER, WARM, *modules]

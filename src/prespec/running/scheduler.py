@@ -26,6 +26,7 @@ from prespec.running.reuse import why_run
 from prespec.running.sealing import Sealer
 from prespec.running.signals import Stop
 from prespec.running.tally import Tally
+from prespec.running.watching.attempts import prepare as prepare_watch
 
 TICK_SECONDS = 0.05
 LAST_TICK_SECONDS = 0.002  # while a worker that has closed its output is ending
@@ -154,18 +155,19 @@ class Scheduler:
             return None
         is_one_of_many = any(other.entry == run.entry for other in self._waiting)
         forker, closure = self._forkers.get(Job(run, folder), is_one_of_many)
-        if not (why := why_run(run, history, closure.digest)):
+        if not (why := why_run(run, history)):
             self._tally.reused += 1
             return None
         compared = compared_runs(run, history)
         if closure.digest not in self._commits:
             self._commits[closure.digest] = provenance.commit(workspace.root)
         draft = new_draft(run, history, closure, compared, self._commits[closure.digest])
-        draft = following(earlier, draft)
+        draft = following(earlier, draft, run)
         if not draft.resumes:
             self._sealer.set_aside(folder)
         forget_endings(folder)
         workdirs.write_draft(folder, draft)
+        prepare_watch(run, folder)
         job = Job(run, folder, share.gpus, compared)
         log, locks = log_path(workspace, draft), [lock, *share.locks]
         worker = Worker(job, log, self._sealer.redactor, locks, forker, self._wake)

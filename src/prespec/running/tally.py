@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from prespec.registry.formats import Record
 from prespec.registry.history import History
 from prespec.running.planned import Run
+from prespec.verdict.repeats import repeats
 from prespec.verdict.replication import Replication, compare_runs
 
 
@@ -15,13 +16,24 @@ class Tally:
     replications: list[Replication] = field(default_factory=list)
     reused: int = 0
     unready: list[Run] = field(default_factory=list)  # they need runs that do not count yet
+    _replicated: dict[str, History] = field(default_factory=dict)  # by study
 
     def add(self, run: Run, record: Record, history: History) -> None:
         self.sealed.append((run, record))
         if record.ended and record.replicates:
-            history = history.refreshed()
+            history = self._replicated[run.plan.study] = history.refreshed()
             if original := history.original(record):
                 self.replications.append(compare_runs(history, original, record))
+
+    def repeats(self) -> list[str]:
+        """For each study of which several runs were replicated, how the whole repeat came out."""
+        replicated = Counter(run.plan.study for run, record in self.sealed if record.replicates)
+        return [
+            f"{study}: {repeat.line}"
+            for study, history in self._replicated.items()
+            if replicated[study] > 1
+            for repeat in repeats(history.refreshed())[-1:]
+        ]
 
     def summary(self) -> str:
         counts = Counter[str](record.status for _, record in self.sealed)

@@ -113,7 +113,8 @@ def _random_states() -> dict[str, bytes]:
 def _is_shadowed() -> bool:
     """Whether a library has imported a module of the workspace, such as a `profile.py`."""
     roots = os.environ["PYTHONPATH"].split(os.pathsep)
-    names = {name.partition(".")[0] for name in sys.modules} - {"prespec", "__main__"}
+    names = {name.partition(".")[0] for name in sys.modules}
+    names -= {"prespec", "__main__", "sitecustomize"}  # a fresh worker starts with these too
     return any((spec := PathFinder.find_spec(name, roots)) and spec.origin for name in names)
 
 

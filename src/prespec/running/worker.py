@@ -16,6 +16,7 @@ from typing import Any
 
 from prespec.context import Context, Diverged, FinishedRun, Stopped
 from prespec.errors import PrespecError
+from prespec.running import watching
 from prespec.running.ending import Ending, reserve_ending, write_ending
 from prespec.running.process import die_with_supervisor, handle_stop_signals
 
@@ -24,6 +25,7 @@ WARM = "--warm"
 
 
 def main(folder: Path) -> int:
+    watching.start(folder)
     job = json.loads((folder / JOB).read_bytes())
     if not job["foreground"]:
         die_with_supervisor()
