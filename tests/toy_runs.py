@@ -16,6 +16,7 @@ from prespec.registry.history import load_history
 from prespec.running.planned import prepare, select
 from prespec.running.progress import Display
 from prespec.running.scheduler import Scheduler
+from prespec.running.shards import Shard
 from prespec.running.signals import Stop
 
 PROJECT = Path(__file__).parents[1]
@@ -152,13 +153,14 @@ class Untracked:
     unfollow = follow
 
 
-def execute(root, arm=None, *, again=False, jobs=2, tracker=None):
+def execute(root, arm=None, *, seed=None, again=False, jobs=2, shard="1/1", tracker=None):
     """What `prespec run` does, in this process and without the cards."""
     workspace = Workspace(root)
     plan = workspace.study("toy").plan
     with Stop() as stop:
         scheduler = Scheduler(workspace, jobs, Display(), tracker or Untracked(), stop)
-        return scheduler.execute(prepare(workspace, plan, select(plan, arm), print, again))
+        runs = prepare(workspace, plan, select(plan, arm, seed), print, again)
+        return scheduler.execute(Shard.parse(shard).of(runs))
 
 
 def history(root, study="toy", scale="default"):

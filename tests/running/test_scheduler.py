@@ -28,7 +28,7 @@ def test_a_record_holds_its_provenance_and_a_second_run_reuses_it(tmp_path):
 
 
 def test_changed_code_replicates_once_and_leaves_the_counted_files(tmp_path):
-    root = toy_workspace(tmp_path)
+    root = toy_workspace(tmp_path, seed_band={"loss": 0.01})
     execute(root, "slow")
     (root / "toy_rule.py").write_text(RULE.replace("1 - lr", "1 - lr * (step < 7)"))
     (match,) = execute(root, "slow").replications

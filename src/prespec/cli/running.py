@@ -84,7 +84,7 @@ def run(
 def reproduce(target: str, seed: int | None, scale: str | None) -> None:
     """Rerun a counted run, at its recorded commit if the code has changed, and compare them.
 
-    Exit status is 1 if the two are different.
+    Exit status is 1 unless the two are identical or within noise.
     """
     workspace = Workspace.find()
     study, _, arm = target.partition("/")
@@ -108,6 +108,8 @@ def reproduce(target: str, seed: int | None, scale: str | None) -> None:
     _check(session, tally)
     if any(match.outcome == "different" for match in tally.replications):
         raise PrespecError("the run did not reproduce")
+    if any(match.outcome == "inconclusive" for match in tally.replications):
+        raise PrespecError("the runs differ, and without more seeds nothing says if that is noise")
 
 
 @click.command()

@@ -18,7 +18,7 @@ DIFFERENCES_SHOWN = 6
 OUTCOMES = {
     "identical": "bit-identical to",
     "within noise": "within noise of",
-    "inconclusive": "not identical to, with no noise estimate to judge it by,",
+    "inconclusive": "different from",
     "different": "different from",
 }
 
@@ -83,6 +83,8 @@ def result(run: Run, record: Record) -> str:
 
 def comparison(match: Replication) -> str:
     line = f"Replication of {match.repeat.label}: {OUTCOMES[match.outcome]} the counted run."
+    if match.outcome == "inconclusive":
+        line += " There is no noise estimate to judge that by."
     names = sorted(match.results, key=lambda name: name not in match.outside_noise)
     details = [f"{name}: {_change(*match.results[name])}" for name in names[:DIFFERENCES_SHOWN]]
     if match.original.status != match.repeat.status:
