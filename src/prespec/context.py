@@ -32,16 +32,17 @@ class Stopped(BaseException):
 class BySeed(dict[int, Any]):
     """A `compare` entry's result with a value for each seed. Their mean is the result."""
 
-    @property
-    def mean(self) -> float | list[float]:
-        values = json.loads(json.dumps(list(self.values()), default=_plain))
+    def plain(self) -> tuple[float | list[float], dict[int, Any]]:
+        """The mean, and the values as Python's own numbers."""
         try:
+            by_seed = {int(s): json.loads(json.dumps(v, default=_plain)) for s, v in self.items()}
+            values = list(by_seed.values())
             if isinstance(values[0], list):
-                return [math.fsum(column) / len(values) for column in zip(*values, strict=True)]
-            return math.fsum(values) / len(values)
+                return [sum(each) / len(values) for each in zip(*values, strict=True)], by_seed
+            return sum(values) / len(values), by_seed
         except (IndexError, TypeError, ValueError):
             raise BadInput(
-                "BySeed needs a number for each seed, or lists of numbers of one length"
+                "BySeed needs {SEED: VALUE, ...}, whose values are numbers or lists of one length"
             ) from None
 
 
@@ -152,13 +153,10 @@ class Context:
 
 def _with_seeds(values: dict[str, Any]) -> dict[str, Any]:
     """An event's `values` and, for those given as `BySeed`, its `by_seed`."""
-    seeded = {name: value for name, value in values.items() if isinstance(value, BySeed)}
+    seeded = {name: value.plain() for name, value in values.items() if isinstance(value, BySeed)}
     return {
-        "values": values | {name: value.mean for name, value in seeded.items()},
-        "by_seed": {
-            name: {int(seed): each for seed, each in value.items()}
-            for name, value in seeded.items()
-        },
+        "values": values | {name: mean for name, (mean, _) in seeded.items()},
+        "by_seed": {name: by_seed for name, (_, by_seed) in seeded.items()},
     }
 
 

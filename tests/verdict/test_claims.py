@@ -3,6 +3,7 @@ import pytest
 from warmup_registry import LOSSES, STUDY, WarmupRegistry
 
 from prespec.errors import BadInput
+from prespec.plan.claims import parse_claim
 from prespec.verdict.evaluate import evaluate
 from prespec.verdict.prose import fill
 
@@ -103,3 +104,44 @@ def test_prose_takes_its_figures_from_the_runs(registry):
     assert [getattr(part, "text", part) for part in parts] == ["It fell ", "32.3%", " {{ x }}."]
     with pytest.raises(BadInput, match="Did you mean 'long'"):
         fill(registry.history, "${lung.loss}")
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "cold.audit < long.audit",
+        "'A' <= cold.audit",
+        "1 < 2 and cold.audit > 5",
+        "increasing(arms.audit)",
+        "max(arms.audit) == 'CLEAN'",
+        "all([cold.audit] < [long.audit])",
+        "arms.audit[0] >= 'A'",
+        "significant(cold.audit > long.audit)",
+        "se(cold.audit) > 0",
+    ],
+)
+def test_no_ordering_of_text_resolves_and_the_message_names_the_result(registry, claim):
+    evaluation = evaluate(registry.history, claim)
+    assert evaluation.value is None
+    assert "cold.audit" in evaluation.lacks and "text" in evaluation.lacks
+
+
+def test_two_masked_results_are_not_the_same(tmp_path):
+    registry = WarmupRegistry(tmp_path, STUDY.replace("[0, 1, 2]", "[0]"))
+    for arm in LOSSES:
+        registry.run(arm, 0, results={"loss": 1, "tokens": "key ***secret***"})
+    assert "was masked" in evaluate(registry.history, "same(arms.tokens)").lacks
+
+
+@pytest.mark.parametrize(
+    ("expression", "arms", "reads_comparison"),
+    [
+        ("cold.loss - mean(warm.loss)", {"cold", "short", "long"}, False),
+        ("at(warmup_steps=10).loss * ref.band", {"short"}, False),
+        ("pair(cold, long).cka", {"cold", "long"}, True),
+        ("study.spread", {"cold", "short", "long"}, True),
+    ],
+)
+def test_a_claim_knows_what_it_reads(registry, expression, arms, reads_comparison):
+    claim = parse_claim(expression, registry.plan)
+    assert (claim.arms, claim.reads_comparison) == (arms, reads_comparison)

@@ -40,18 +40,6 @@ class Claim:
     constants: dict[ast.expr, float] = field(default_factory=dict)
 
     @property
-    def subjects(self) -> set[str]:
-        return {
-            s
-            for o in self.operands.values()
-            for s in (
-                o.arms
-                if isinstance(o, OfArms)
-                else [":".join(o.arms) if type(o).__name__ == "OfPair" else STUDY]
-            )
-        }
-
-    @property
     def arms(self) -> frozenset[str]:
         """The arms whose runs it reads, itself or through the comparison."""
         return frozenset(arm for operand in self.operands.values() for arm in operand.arms)

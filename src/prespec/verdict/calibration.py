@@ -23,18 +23,18 @@ def outcomes(predictions: Iterable[ScoredPrediction]) -> list[Pair]:
 
 
 def terms(verdict: Verdict) -> dict[str, Term]:
-    """What `totals` needs of each scored prediction."""
+    """What `totals` needs of each prediction that the worst case covers."""
     return {
         name: {
             "origin": each.prediction.origin,
             "p": each.prediction.p,
             "outcome": each.outcome,
-            "brier": each.brier,
-            "strict": each.strict_brier,
+            "brier": None if each.post_hoc else each.brier,
+            "strict": None if each.post_hoc else each.strict_brier,
             "worst": each.worst_brier,
         }
         for name, each in verdict.predictions.items()
-        if not each.post_hoc
+        if each.earlier or not each.post_hoc
     }
 
 

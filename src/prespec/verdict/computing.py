@@ -89,8 +89,10 @@ class Computer:
         return each(lambda *xs: self._applied(FUNCTIONS["mean"])(list(xs)), *values)
 
     def _link(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Any:
-        get = self._numbers if type(op) in ORDERINGS else self.value
-        return each(COMPARISONS[type(op)], get(left), get(right))
+        sides = [self.value(left), self.value(right)]
+        if type(op) in ORDERINGS:
+            self._refuse_text(ast.Compare(left, [op], [right]), sides)
+        return each(COMPARISONS[type(op)], *sides)
 
     def _call(self, name: str, function: Function, arguments: list[ast.expr]) -> Any:
         if function.is_statistical and self.statistic:
@@ -123,7 +125,7 @@ class Computer:
         if not _has_text(value):
             return
         found = [f"{r.name} ({r.value!r:.40})" for r in self.behind(node) if _has_text(r.value)]
-        names = list(dict.fromkeys(found)) or [ast.unparse(node)]
+        names = list(dict.fromkeys(found)) or [f"a constant in `{ast.unparse(node)}`"]
         verb = "is" if len(names) == 1 else "are"
         raise TypeError(f"{listed(names, 3)} {verb} text, which only ==, != and same can compare")
 

@@ -16,6 +16,8 @@ from prespec.verdict.replication import Replication, judge, rounds
 from prespec.verdict.standing import standings
 from prespec.wording import counted, listed
 
+MOST_NAMED = 4
+
 Answers = dict[str, tuple[str, str]]  # by name: on the counted runs, and then on the repeat
 
 
@@ -52,19 +54,34 @@ class Repeat:
 
     @property
     def line(self) -> str:
-        plan = self._history.plan
-        done = sum(each.repeat.key.is_arm for each in self.replications)
-        parts = []
-        if done:
-            parts.append(f"{'all' if done == len(plan.runs) else f'{done} of'} ")
-            parts[0] += counted(len(plan.runs), "run")
-        if any(each.repeat.key.is_study for each in self.replications):
-            parts.append("the comparison")
-        answers = [_same(self.outcomes, "outcome"), _same(self.gaps, "gap")]
-        found = listed(filter(None, answers)) or "no outcome or gap was repeated in full"
+        answers = {"outcome": self.outcomes, "gap": self.gaps}
+        same = [
+            f"{sum(old == new for old, new in found.values())} of {counted(len(found), noun)}"
+            for noun, found in answers.items()
+            if found
+        ]
+        gave = f"gave {listed(same)} again" if same else "covers no outcome or gap in full"
+        if other := [
+            f"{name} went from {old} to {new}"
+            for found in answers.values()
+            for name, (old, new) in found.items()
+            if old != new
+        ]:
+            gave += f"; {listed(other, MOST_NAMED)}"
         tally = Counter(each.outcome for each in self.replications).most_common()
-        runs = listed(f"{count} {outcome}" for outcome, count in tally)
-        return f"In a repeat of {listed(parts) or 'the search'}, {found}; run by run, {runs}."
+        runs = listed(f"{count:,} {outcome}" for outcome, count in tally)
+        return f"A repeat of {self._extent} {gave}. Run by run: {runs}."
+
+    @property
+    def _extent(self) -> str:
+        keys, planned = [each.repeat.key for each in self.replications], self._history.plan.runs
+        done, parts = sum(key.is_arm for key in keys), []
+        if done:
+            share = "all" if done == len(planned) else f"{done:,} of"
+            parts.append(f"{share} {counted(len(planned), 'run')}")
+        if any(key.is_study for key in keys):
+            parts.append("the comparison")
+        return listed(parts) or "the search"
 
     @cached_property
     def _repeated(self) -> History:
@@ -120,13 +137,3 @@ def _answer(gap: Corrected) -> str:
     if gap.within_noise or not change:
         return "within noise"
     return "a rise" if change > 0 else "a fall"
-
-
-def _same(answers: Answers, noun: str) -> str:
-    if not answers:
-        return ""
-    other = [
-        f"{name} went from {old} to {new}" for name, (old, new) in answers.items() if old != new
-    ]
-    same = f"{len(answers) - len(other)} of {counted(len(answers), noun)} came out the same"
-    return f"{same} ({listed(other, 4)})" if other else same

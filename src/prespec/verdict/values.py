@@ -90,10 +90,6 @@ def read(
     ablation: str | None = None,
 ) -> Reading:
     """An arm's result, over the seeds of `plan` or of the lock in force."""
-    if arm == "*":
-        return read_study(history, result, plan)
-    if ":" in arm:
-        return read_pair(history, arm.split(":")[0], arm.split(":")[1], result, plan)
     found = {seed: history.counted(arm, seed) for seed in (plan or history.plan).arms[arm].seeds}
     runs = tuple({record.id: record for record in found.values() if record}.values())
     values = tuple(
@@ -162,9 +158,11 @@ def _other_items(readings: list[Reading]) -> str:
     for first, *rest in by_result.values():
         for other in rest:
             if _test_sets(first) != _test_sets(other):
+                sizes = dict.fromkeys(map(_size, (first, other)))
                 return (
                     f"{first.subject} and {other.subject} were scored on different items for "
-                    f"{first.result} ({_size(first)} against {_size(other)})"
+                    f"{first.result} ({' against '.join(sizes)}"
+                    f"{'' if len(sizes) > 1 else ' each, with other ids or clusters'})"
                 )
     return ""
 
