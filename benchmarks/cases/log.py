@@ -1,36 +1,37 @@
 """Metric points stored in a SQLite store, against `mlflow.log_metric`.
 
-Ours is timed from `ctx.log`, through the journal, until MLflow has stored the points. A run itself
-waits only for the journal.
+Ours is timed from `ctx.log`, through the journal, until MLflow has stored the points. Each batch
+is a new run, too short for its curves to be thinned. A run itself waits only for the journal.
 """
 
-from itertools import count, islice
+import gc
+from itertools import count
 from pathlib import Path
 
-from prespec.context import JOURNAL, Context, Journal
-from prespec.plan.schema import Plan
+from prespec.context import JOURNAL, Context
+from prespec.plan.keys import RunKey
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record, now
+from prespec.tracking.curves import UNTHINNED_POINTS, LivePoints
 from prespec.tracking.database import open_store, tracking_uri
+from prespec.tracking.mirror import Experiment, MirroredRun
 
-STEPS_A_BATCH = 1000
 CURVES = ("loss", "lr", "grad_norm")  # what the trainer logs at each step
 
 
 def ours():
-    client = open_store(Path.cwd(), print)
-    from prespec.tracking.mirror import MirroredRun
-
-    plan = Plan(title="", results=["loss"], study="log", scale="default", arms={}, pools={})
-    draft = Record(lock="", subject="arm", seed=0, started=now(), attempt="timed")
-    run = MirroredRun(client, Workspace(Path.cwd()), plan, draft)
-    ctx, journal, steps = Context(Path("run")), Journal(Path("run", JOURNAL)), count()
+    experiment = Experiment(open_store(Path.cwd(), print), Workspace(Path.cwd()), "log", "one", "")
+    gc.freeze()  # as the process that sends runs does
+    batches = count()
 
     def work():
-        for step in islice(steps, STEPS_A_BATCH):
+        folder = Path(f"run-{next(batches)}")
+        draft = Record(lock="", key=RunKey("arm", "a", 0), started=now(), attempt=folder.name)
+        ctx = Context(folder)
+        for step in range(UNTHINNED_POINTS):
             ctx.log(step, **dict.fromkeys(CURVES, 1 / (1 + step)))
-        run.send_new(journal)
-        return STEPS_A_BATCH * len(CURVES)
+        MirroredRun(experiment, draft, None).send(LivePoints(folder / JOURNAL).read())
+        return UNTHINNED_POINTS * len(CURVES)
 
     return work
 

@@ -76,11 +76,11 @@ def test_a_second_clone_with_no_network_verifies_the_chain(
     write_cards(Workspace(root))
     commit(root)
 
-    git(tmp_path, "clone", "-q", "-c", "core.autocrlf=true", "first", "second")
+    git(tmp_path, "clone", "-q", "first", "second")
     study.root = tmp_path / "second"
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("it used the network"))
     result = study.cli("verify", *study.trust)
-    assert result.exit_code == 0 and "before its seeds could be known" in result.output
+    assert "before its seeds could be known" in result.output and result.exit_code == 0
     result = study.cli("verify", *study.trust[:2])
     assert result.exit_code == 0 and "could be known" not in result.output
     assert "neither quicknet nor one that you gave" in result.output

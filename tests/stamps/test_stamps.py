@@ -79,7 +79,7 @@ def test_trust_is_the_readers(stamped, authority, tmp_path):
         ("bit", "was edited"),
         ("cut", "is not a DER-encoded token"),
         ("signature", "signature that does not verify"),
-        ("earlier time", "signature that does not verify"),
+        ("earlier time", "outside the life of its certificate"),
         ("other lock", "stamps another digest"),
         ("no lock", "named for no lock"),
     ],

@@ -13,8 +13,9 @@ from prespec.plan.workspace import Workspace
 from prespec.registry.formats import ModelInfo, Record
 from prespec.registry.history import History, load_history
 from prespec.running.code.bundle import copy_files, recorded_code
-from prespec.running.files import available, hash_files
+from prespec.running.files import available, find_files, hash_files, listed_files
 from prespec.running.planned import select
+from prespec.running.versioning import restore_files
 
 
 @click.command()
@@ -45,7 +46,7 @@ def export(target: str, folder: Path, seed: int | None, scale: str | None) -> No
         for name, content in card.items():
             (staged / name).parent.mkdir(exist_ok=True)
             (staged / name).write_bytes(content)
-        copy_files({name: files / name for name in record.files}, folder)
+        copy_files({name: files / name for name in listed_files(files, record.files)}, folder)
         copy_files({name: staged / name for name in hash_files(staged)}, folder)
     if changed:
         click.echo(
@@ -65,13 +66,15 @@ def find_model(
     plan = history.plan if history.locks else workspace.study(study, scale).plan
     if not arm:
         raise BadInput(f"name an arm, as in {study}/ARM. Valid: {', '.join(plan.arms)}.")
-    runs = [run for slot in select(plan, arm, seed) if (run := history.counted(*slot))]
+    runs = [run for each in select(plan, arm, seed) if (run := history.counted(*each))]
     again = f"`prespec run {target} --scale {plan.scale}`"
     if not runs:
         raise BadInput(f"{target} has no counted run. Make one with {again}.")
     counted = next((run for run in runs if run.model), None)
     if counted is None:
         raise BadInput(f"{target} saved no model. An entry declares one with `ctx.model`.")
+    if not find_files(workspace, history, counted):
+        restore_files(workspace, history, lambda line: click.echo(line, err=True))
     found = available(workspace, history, counted)
     if not (found and found[0].model):
         raise PrespecError(

@@ -8,7 +8,7 @@ from prespec.cards.folder import verify_cards
 from prespec.errors import PrespecError
 from prespec.plan.workspace import Workspace
 from prespec.registry.history import load_history
-from prespec.registry.verifying import faults
+from prespec.registry.verifying import faults, known_scales
 from prespec.stamps.checking import examine
 from prespec.stamps.proof import proof_from
 from prespec.stamps.trust import Trust, load_trust
@@ -26,7 +26,7 @@ from prespec.stamps.trust import Trust, load_trust
 def verify(trusted: tuple[Path, ...]) -> None:
     """Check every lock, record, stamp and drawn seed, and that the cards are what they give."""
     workspace = Workspace.find()
-    trust, scales = load_trust(trusted), workspace.frozen()
+    trust, scales = load_trust(trusted), known_scales(workspace)
     _fail_on([f for study, scale in scales for f in faults(workspace.registry / study / scale)])
     lines = _about_time(workspace, trust)
     out_of_date = verify_cards(workspace)

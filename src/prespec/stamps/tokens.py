@@ -24,7 +24,9 @@ from prespec.stamps import web
 
 FOLDER = "stamps"
 SHA256 = "2.16.840.1.101.3.4.2.1"
-UNKNOWN_SIGNER = "certificate verify error"  # OpenSSL's words for a chain that reaches no root
+# In OpenSSL's words, which are all that the library tells of a cause.
+UNKNOWN_SIGNER = "certificate verify error"
+OUT_OF_DATE = ("certificate is not yet valid", "certificate has expired")
 
 
 class BadToken(PrespecError):
@@ -45,6 +47,8 @@ class Token:
         try:
             return verifier.verify(self.response, bytes.fromhex(self.digest))
         except VerificationError as error:
+            if any(words in str(error) for words in OUT_OF_DATE):
+                raise BadToken("is dated outside the life of its certificate") from None
             if UNKNOWN_SIGNER in str(error):
                 return False
             raise BadToken("has a signature that does not verify") from None

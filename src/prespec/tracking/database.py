@@ -3,26 +3,29 @@
 MLflow creates one neither atomically nor under a lock, and writes absolute paths into it.
 """
 
-import gc
 import os
+import re
 import sqlite3
 import time
+import uuid
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import chdir, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from filelock import FileLock
+
+from prespec.layout import ARTIFACTS, DATABASE
+from prespec.masking import Redactor
+from prespec.telemetry import NO_TELEMETRY
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-SQLITE = "sqlite:///"
-DATABASE = "mlflow.db"
-ARTIFACTS = "mlruns"
-STUDY_TAG = "prespec.study"
+Say = Callable[[str], None]
 
-NO_TELEMETRY = {"MLFLOW_DISABLE_TELEMETRY": "true", "DVC_NO_ANALYTICS": "1"}
+STUDY_TAG = "prespec.study"
 CLIENT_DEFAULTS = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",  # we retry later; MLflow would block for minutes
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
@@ -40,17 +43,32 @@ PATH_COLUMNS = [
 
 
 def tracking_uri(root: Path) -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}{root / DATABASE}"
+    return os.environ.get("MLFLOW_TRACKING_URI") or sqlite_uri(root / DATABASE)
 
 
-def artifact_folder(uri: str) -> Path | None:
-    """Artefacts lie beside a SQLite store. Any other store chooses for itself."""
-    database = database_path(uri)
-    return database.parent / ARTIFACTS if database else None
+def sqlite_uri(database: Path) -> str:
+    """Whether a path is percent-encoded depends on SQLAlchemy's version, so it decides."""
+    from sqlalchemy import URL
+
+    return URL.create("sqlite", database=str(database)).render_as_string()
 
 
-def open_store(root: Path, say: Callable[[str], None]) -> "MlflowClient":
-    """A client of the workspace's store, which is first created or repaired if need be."""
+def database_path(uri: str) -> Path | None:
+    from sqlalchemy import make_url
+
+    return Path(make_url(uri).database or "").resolve() if uri.startswith("sqlite:///") else None
+
+
+def artifact_location(database: Path) -> str:
+    """Artefacts lie beside a SQLite store. MLflow reads even a plain path as a URL."""
+    return re.sub("[%#?]", lambda found: quote(found[0]), str(database.parent / ARTIFACTS))
+
+
+def open_store(root: Path, say: Say, check_all: bool = False) -> "MlflowClient":
+    """A client of the workspace's store, which is first created or repaired if need be.
+
+    `check_all` reads every page of a SQLite store for damage, which takes longer as it grows.
+    """
     os.environ.update(CLIENT_DEFAULTS | dict(os.environ) | NO_TELEMETRY)
     from mlflow import MlflowClient
 
@@ -58,59 +76,73 @@ def open_store(root: Path, say: Callable[[str], None]) -> "MlflowClient":
     if database := database_path(uri):
         with FileLock(f"{database}.lock"):
             if database == (root / DATABASE).resolve() and database.exists():
-                _repair(database, say)
+                _repair(database, say, check_all)
             if not database.exists():
                 _create(database)
-    client = MlflowClient(uri, registry_uri=os.environ.get("MLFLOW_REGISTRY_URI") or uri)
-    gc.freeze()  # collections that walk MLflow's modules would take a quarter of each batch's time
-    return client
+    return MlflowClient(uri, registry_uri=os.environ.get("MLFLOW_REGISTRY_URI") or uri)
 
 
-def database_path(uri: str) -> Path | None:
-    if not uri.startswith(SQLITE):
-        return None
-    return Path(uri.removeprefix(SQLITE).partition("?")[0]).resolve()
+def file_store_warning(root: Path) -> str:
+    """`mlflow run` would choose an old file store and then refuse it, before prespec starts."""
+    found = (file.parent.name for file in (root / ARTIFACTS).glob("*/meta.yaml"))
+    if os.environ.get("MLFLOW_TRACKING_URI") or not any(map(str.isdigit, found)):
+        return ""
+    return (
+        f"{ARTIFACTS}/ holds an old MLflow file store. prespec leaves it alone and uses "
+        f"{DATABASE}, but `mlflow run` and `mlflow ui` will not start until you type: "
+        f'export MLFLOW_TRACKING_URI="{sqlite_uri(root / DATABASE)}"'
+    )
+
+
+def first_line(root: Path, error: Exception) -> str:
+    """MLflow's errors are long, and quote the tracking URI with its password."""
+    lines = Redactor(root).text(str(error)).splitlines() or [type(error).__name__]
+    return lines[0][:160]
 
 
 def _create(database: Path) -> None:
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+    from mlflow import MlflowClient
 
-    draft = database.with_name(f"{database.name}.draft")
-    for leftover in (draft, Path(f"{draft}-journal"), Path(f"{database}-journal")):
-        leftover.unlink(missing_ok=True)
-    SqlAlchemyStore(f"{SQLITE}{draft}", str(database.parent / ARTIFACTS)).engine.dispose()
+    for leftover in database.parent.glob(f"{database.name}.draft*"):
+        leftover.unlink()
+    Path(f"{database}-journal").unlink(missing_ok=True)
+    # MLflow keeps its connection to each name that it has opened, so no name is used twice.
+    draft = database.with_name(f"{database.name}.draft-{uuid.uuid4().hex}")
+    with chdir(database.parent):  # where the Default experiment's artefacts go
+        MlflowClient(sqlite_uri(draft)).get_experiment_by_name("Default")
     draft.replace(database)
 
 
-def _repair(database: Path, say: Callable[[str], None]) -> None:
+def _repair(database: Path, say: Say, check_all: bool) -> None:
     with closing(sqlite3.connect(database, timeout=60)) as connection:
-        if _is_sound(connection):
-            _follow_move(connection, database.parent / ARTIFACTS)
+        if _is_sound(connection, check_all):
+            _follow_move(connection, artifact_location(database))
             return
     aside = database.replace(f"{database}.broken-{int(time.time())}")
     say(f"{DATABASE} was broken and is now {aside.name}. `prespec sync` refills the new store.")
 
 
-def _is_sound(connection: sqlite3.Connection) -> bool:
+def _is_sound(connection: sqlite3.Connection, check_all: bool) -> bool:
     """MLflow adds the Default experiment last, so a half-made store has none."""
     try:
-        intact = connection.execute("PRAGMA quick_check").fetchone() == ("ok",)
-        return intact and bool(connection.execute("SELECT 1 FROM experiments").fetchone())
+        if check_all and connection.execute("PRAGMA quick_check").fetchone() != ("ok",):
+            return False
+        return bool(connection.execute("SELECT 1 FROM experiments").fetchone())
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorname in ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR"):
             return False
         raise
 
 
-def _follow_move(connection: sqlite3.Connection, artifacts: Path) -> None:
-    """After the workspace has moved, point the store at the artefacts that moved with it."""
+def _follow_move(connection: sqlite3.Connection, artifacts: str) -> None:
+    """After the workspace has moved, point the store at its artefacts. MLflow's API cannot."""
     locations = connection.execute(
         "SELECT artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) "
         "WHERE key = ? AND artifact_location LIKE '/%'",
         [STUDY_TAG],
     )
     with connection:
-        for old in {Path(location).parent for (location,) in locations} - {artifacts}:
+        for old in {location.rpartition("/")[0] for (location,) in locations} - {artifacts}:
             for table, column in PATH_COLUMNS:
                 connection.execute(
                     f"UPDATE {table} SET {column} = replace({column}, ?, ?)",

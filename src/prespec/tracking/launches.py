@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 import psutil
 
+from prespec.layout import LAUNCHES
 from prespec.tracking.database import database_path
 
 if TYPE_CHECKING:
@@ -73,4 +74,4 @@ def sweep(client: "MlflowClient", root: Path) -> None:
 
 def _folder(root: Path) -> Path:
     """Process ids mean something on one host only, and a workspace may be shared."""
-    return root / ".prespec/launches" / socket.gethostname()
+    return root / LAUNCHES / socket.gethostname()

@@ -11,14 +11,15 @@ from mlflow.entities import LoggedModelOutput
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
-from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
-from mlflow.types.schema import Array, DataType
 
-from prespec.plan.schema import Plan
+from prespec.kit import TEXT_TASKS
+from prespec.layout import CARDS, MUTEXES
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record
 from prespec.registry.history import load_history
-from prespec.running.code.bundle import TEXT_CLASSES, ModelCode, copy_files, recorded_code
+from prespec.running.code.bundle import ModelCode, copy_files, recorded_code
+from prespec.running.files import find_files
+from prespec.tracking.mirror import Experiment
 
 SCRIPT = Path(__file__).with_name("pyfunc.py")
 MODEL_FILES = {"config.json", "model.safetensors", "tokenizer.json"}
@@ -28,59 +29,26 @@ RELATIVE_LINK = re.compile(
     r"(?<!\\)(?P<image>!)?\[(?P<words>(?:\\.|[^][\\])*)\]\((?!https?:)[^)]*\)"
 )
 
-TEXTS = Schema([ColSpec("string")])
-SIGNATURES = {
-    "language-model": ModelSignature(
-        TEXTS,
-        Schema(
-            [
-                ColSpec("long", "tokens"),
-                ColSpec("double", "nats"),
-                ColSpec("double", "perplexity"),
-                ColSpec("string", "continuation"),
-            ]
-        ),
-        ParamSchema(
-            [
-                ParamSpec("tokens", "long", 32),
-                ParamSpec("temperature", "double", 0.0),
-                ParamSpec("seed", "long", 0),
-            ]
-        ),
-    ),
-    "autoencoder": ModelSignature(
-        TEXTS,
-        Schema(
-            [ColSpec(Array(Array(DataType.double)), "codes"), ColSpec("string", "reconstruction")]
-        ),
-    ),
-}
-
 
 def model_name(study: str, scale: str, arm: str) -> str:
     return f"{study}.{scale}.{arm}"
 
 
-def register(
-    client: MlflowClient,
-    workspace: Workspace,
-    plan: Plan,
-    record: Record,
-    run_id: str,
-    folder: Path,
-) -> None:
-    """Give a sealed run's model a version, unless it or the run that it replicates has one.
+def register(experiment: Experiment, record: Record, run_id: str) -> None:
+    """Give an arm's model a version, unless it or the run that it replicates has one.
 
-    `folder` holds the run's checked files. A replication stands in until the counted ones arrive.
+    A replication stands in until the counted run's files arrive.
     """
-    files = {name: folder / name for name in (*MODEL_FILES, VALIDATION) if name in record.files}
-    if not (record.model and record.model.task in SIGNATURES and files.keys() >= MODEL_FILES):
+    if not (record.model and record.model.task in TEXT_TASKS and set(record.files) >= MODEL_FILES):
         return
-    history = load_history(workspace, plan.study, plan.scale)
+    client, workspace = experiment.client, experiment.workspace
+    history = load_history(workspace, experiment.study, experiment.scale)
     counted, role = history.original(record), history.role(record)
-    if not (counted and role in ("counted", "replication")):
+    folder = find_files(workspace, history, record)
+    if not (folder and counted and role in ("counted", "replication")):
         return
-    name, scale = model_name(plan.study, plan.scale, record.arm), history.folder
+    files = {name: folder / name for name in (*MODEL_FILES, VALIDATION) if name in record.files}
+    name, scale = model_name(experiment.study, experiment.scale, record.arm), history.folder
     lock = history.locks[history.position[record.lock]]
     tags = {
         "prespec.seed": str(record.seed),
@@ -91,7 +59,7 @@ def register(
         "prespec.lock": (scale / lock.path).relative_to(workspace.root).as_posix(),
         "prespec.lock_digest": lock.digest,
     }
-    with FileLock(workspace.root / ".prespec" / "locks" / f"model.{name}"):
+    with FileLock(workspace.root / MUTEXES / f"model.{name}"):
         version = _existing(client, name, tags)
         if version is None:
             code = recorded_code(workspace, history, record, record.model)
@@ -107,7 +75,7 @@ def register(
 
 def describe(client: MlflowClient, workspace: Workspace, study: str, scale: str) -> None:
     """Make each arm's card, as it stands in cards/, the description of its registered model."""
-    for card in sorted((workspace.root / "cards" / study / scale).glob("*.md")):
+    for card in sorted((workspace.root / CARDS / study / scale).glob("*.md")):
         name = model_name(study, scale, card.stem)
         for model in _named(client, name):
             whole = card.relative_to(workspace.root).as_posix()
@@ -146,8 +114,8 @@ def _save(record: Record, task: str, code: ModelCode, scratch: Path) -> Path:
             python_model=SCRIPT,
             artifacts={"model": str(scratch / "model")},
             code_paths=[str(path) for path in (scratch / "code").iterdir()],
-            model_config={"task": task, "class": TEXT_CLASSES[task]},
-            signature=SIGNATURES[task],
+            model_config={"task": task, "class": TEXT_TASKS[task].text_class},
+            signature=ModelSignature.from_dict(TEXT_TASKS[task].signature),
             input_example=["We will meet this challenge."],
             pip_requirements=code.requirements(record),
         )

@@ -1,23 +1,18 @@
 """The code that loads a trained model: what an export and a model version hold beside its files."""
 
-import ast
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from prespec.kit import TEXT_TASKS
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import ModelInfo, Record
 from prespec.registry.history import History
-from prespec.running.code.checkout import at_recorded_code
+from prespec.running.code.checkout import find_commit
 from prespec.running.code.closure import import_closure
 from prespec.running.planned import Run
 from prespec.running.provenance import library_versions
-
-TEXT_CLASSES = {
-    "language-model": "prespec.lab.models.text:LanguageModel",
-    "autoencoder": "prespec.lab.models.text:TextAutoencoder",
-}
 
 
 @dataclass(frozen=True)
@@ -42,14 +37,17 @@ class ModelCode:
 
 
 def model_code(model: ModelInfo, *roots: Path) -> ModelCode:
-    """The import closure of the model and of its text class, without files that do nothing."""
-    text = [TEXT_CLASSES[model.task].partition(":")[0]] if model.task in TEXT_CLASSES else []
+    """The import closure of the model and of its text class.
+
+    Every `__init__.py` comes too: a folder without one would yield to an installed package.
+    """
+    task = TEXT_TASKS.get(model.task)
+    text = [task.text_class.partition(":")[0]] if task else []
     closure = import_closure([*text, *model.modules] or ["prespec"], roots)
-    needed = {name: file for name, file in closure.files.items() if not _only_marks_package(file)}
     ours = [module for module in model.modules if module.split(".")[0] not in closure.libraries]
     return ModelCode(
-        files={_relative_path(name, file): file for name, file in needed.items()},
-        hashes={name: closure.hashes[name] for name in needed},
+        files={_relative_path(name, file): file for name, file in closure.files.items()},
+        hashes=closure.hashes,
         libraries=closure.libraries,
         lost=[module for module in ours if module not in closure.files],
     )
@@ -63,22 +61,14 @@ def recorded_code(
     if not (record.code and (code.lost or code.changed_since(record))):
         return code
     run = Run(workspace, history.plan, record.lock, record.key, record.data)
-    then = at_recorded_code(run, record.code, history.folder / record.path, lambda _: None)
-    return model_code(model, *then.import_roots)
+    then = find_commit(run, record.code, history.folder / record.path)
+    return model_code(model, *then.import_roots) if then else code
 
 
 def copy_files(files: Mapping[str, Path], folder: Path) -> None:
     for name, source in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, folder / name)
-
-
-def _only_marks_package(file: Path) -> bool:
-    """Python imports a folder without an `__init__.py`, so one with no code can stay behind."""
-    if file.name != "__init__.py":
-        return False
-    module = ast.parse(file.read_bytes())
-    return len(module.body) == (ast.get_docstring(module) is not None)
 
 
 def _relative_path(module: str, file: Path) -> str:

@@ -10,34 +10,51 @@ from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
 
-from prespec.errors import BadInput
+from prespec.errors import BadInput, PrespecError
 from prespec.registry.formats import Code
+from prespec.running.code.closure import Closure
 from prespec.running.planned import Run
 from prespec.running.provenance import git
 
 
 def at_recorded_code(run: Run, code: Code, record: Path, say: Callable[[str], None]) -> Run:
-    """`run`, importing from the commit whose code has the recorded digest, if one has.
-
-    A run made from a dirty tree is often committed with its code, so that commit is tried too.
-    """
-    if _digest(run) == code.digest:
+    """`run`, importing from the commit that holds the recorded code, if the code has changed."""
+    if _has(run, code):
         return run
-    root = run.workspace.root
-    with_record = git(root, "log", "-1", "--diff-filter=A", "--format=%H", "--", str(record))
-    unpacked = [_at(run, commit) for commit in dict.fromkeys([code.commit, with_record]) if commit]
-    digests = [(each, digest) for each in unpacked if each and (digest := _digest(each))]
-    exact = next((each for each, digest in digests if digest == code.digest), None)
-    if chosen := exact or (digests[0][0] if digests and not code.dirty else None):
-        say(f"The code has changed, so this runs at commit {chosen.commit!s:.10}.")
-    else:
-        say("The code has changed and no commit here holds the recorded one. Using today's.")
-    return chosen or run
+    if found := find_commit(run, code, record):
+        say(f"The code has changed, so this runs at commit {found.commit!s:.10}.")
+        return found
+    if code.commit and git(run.workspace.root, "rev-parse", "--is-shallow-repository") == "true":
+        raise PrespecError(
+            f"the code has changed since {run.label} ran at commit {code.commit:.10}, and this "
+            "shallow clone does not hold the old code. Run `git fetch --unshallow`, and try again"
+        )
+    say("The code has changed and no commit here holds the recorded one. Using today's.")
+    return run
 
 
-def _digest(run: Run) -> str | None:
+def find_commit(run: Run, code: Code, record: Path) -> Run | None:
+    """`run` at the recorded commit, or at the one that added the record with its dirty tree."""
+    recorded = _at(run, code.commit) if code.commit else None
+    if recorded and _has(recorded, code):
+        return recorded
+    added = git(
+        run.workspace.root, "log", "-1", "--diff-filter=A", "--format=%H", "--", str(record)
+    )
+    if added and (with_record := _at(run, added)) and _has(with_record, code):
+        return with_record
+    # What still differs at a clean run's own commit is not in git, such as an ignored module.
+    return recorded if recorded and not code.dirty and _closure(recorded) else None
+
+
+def _has(run: Run, code: Code) -> bool:
+    closure = _closure(run)
+    return bool(closure and not closure.changed_since(code))
+
+
+def _closure(run: Run) -> Closure | None:
     try:
-        return run.closure().digest
+        return run.closure()
     except BadInput:  # the entry's module is not in that tree
         return None
 

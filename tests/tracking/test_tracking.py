@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 from mlflow import MlflowClient
+from mlflow.utils.file_utils import path_to_local_sqlite_uri
 from toy_runs import (
     STEPS,
     call,
@@ -22,7 +23,8 @@ from toy_runs import (
 )
 
 from prespec.plan.workspace import Workspace
-from prespec.tracking.database import open_store
+from prespec.tracking import sender
+from prespec.tracking.database import open_store, sqlite_uri
 from prespec.tracking.sender import Tracker
 from prespec.tracking.sync import sync
 
@@ -110,3 +112,54 @@ def test_a_moved_workspace_keeps_its_artefacts_and_never_recreates_the_old_path(
     runs = client.search_runs(["1"])
     assert [len(client.list_artifacts(run.info.run_id, "files")) for run in runs] == [1, 1]
     assert not old.exists()
+
+
+def test_a_server_that_never_answers_is_given_up_with_a_message(tmp_path, empty_store, monkeypatch):
+    root, said = toy_workspace(tmp_path), []
+    monkeypatch.setattr(sender, "STALL_SECONDS", 2)
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "3600")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        with Tracker(Workspace(root), said.append) as tracker:
+            execute(root, "slow", tracker=tracker)
+    assert not tracker.is_current and "gave no answer for 2 s" in said[0]
+
+    monkeypatch.undo()
+    (root / "mlflow.db").write_bytes(empty_store)
+    with Tracker(Workspace(root), said.append) as tracker:
+        pass
+    assert tracker.is_current and not list(root.glob(".prespec/unsent/*/*/*"))
+    assert mlflow_runs(root / "mlflow.db") == [("toy", "slow seed 0", "FINISHED", STEPS)]
+
+
+@pytest.mark.slow
+def test_mlflow_run_works_in_a_folder_with_an_odd_name(tmp_path):
+    root = toy_workspace(tmp_path / "my études")
+    assert "Warning" not in call(root, "mlflow", "run", ".", "-P", "arm=fast")
+    assert mlflow_runs(root / "mlflow.db") == [("toy", "fast seed 0", "FINISHED", STEPS)]
+
+
+@pytest.mark.parametrize("name", ["my études", "100%25 #1?"])
+def test_the_store_that_mlflow_names_in_an_odd_folder_is_ours(
+    tmp_path, empty_store, monkeypatch, name
+):
+    root = toy_workspace(tmp_path / name)
+    (root / "mlflow.db").write_bytes(empty_store)
+    execute(root, "slow")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", path_to_local_sqlite_uri(root / "mlflow.db"))
+    sync(Workspace(root), print)
+    assert mlflow_runs(root / "mlflow.db") == [("toy", "slow seed 0", "FINISHED", STEPS)]
+    assert len(list(root.glob("mlruns/toy/*/artifacts/files/weights.txt"))) == 1
+    assert list(tmp_path.iterdir()) == [root]
+
+
+def test_an_old_file_store_is_left_alone_and_the_way_round_it_is_given(tmp_path, empty_store):
+    root, said = toy_workspace(tmp_path), []
+    (root / "mlflow.db").write_bytes(empty_store)
+    old = root / "mlruns/0/meta.yaml"
+    old.parent.mkdir(parents=True)
+    old.write_text("name: Default")
+    execute(root, "slow")
+    sync(Workspace(root), said.append)
+    assert f'export MLFLOW_TRACKING_URI="{sqlite_uri(root / "mlflow.db")}"' in said[-1]
+    assert len(mlflow_runs(root / "mlflow.db")) == 1 and old.read_text() == "name: Default"

@@ -78,7 +78,7 @@ FILES = {
 # Prints whether the snippet still runs without each file. Forking imports torch only once.
 DROP_EACH = """
 import os, pathlib, sys, torch
-for file in pathlib.Path("code").rglob("*.py"):
+for file in pathlib.Path("code").rglob("[!_]*.py"):
     hidden = file.rename(file.with_suffix(".hidden"))
     if not os.fork():
         try:
@@ -110,7 +110,7 @@ def trained(tmp_path_factory):
     script = (
         "import sys; from prespec.cli.main import main\n"
         "main(['run', 'tiny'], standalone_mode=False)\n"
-        "assert 'mlflow.pyfunc' in sys.modules and 'torch' not in sys.modules"
+        "assert 'mlflow' not in sys.modules and 'torch' not in sys.modules"
     )
     assert "Warning" not in call(root, sys.executable, "-c", script)
     return root
@@ -225,9 +225,9 @@ def test_altered_weights_are_refused_and_a_replication_stands_in_under_its_own_n
 
     weights.write_bytes(counted)
     now = history(workspace)
+    experiment = Experiment(client, Workspace(workspace), "tiny", "default", "")
     for record in [r for r in now.records if r.arm == "own"] * 2:
-        arguments = Workspace(workspace), now.plan, record, stand_in.run_id, weights.parent
-        models.register(client, *arguments)
+        models.register(experiment, record, stand_in.run_id)
     assert len(client.search_model_versions(f"name = '{name}'")) == 2
     assert client.get_model_version_by_alias(name, "seed-0").tags["prespec.weights"] == "counted"
 
@@ -310,3 +310,24 @@ def test_mlflow_serves_a_version(trained):
     finally:
         os.killpg(server.pid, signal.SIGKILL)
         server.wait()
+
+
+def test_an_installed_prespec_neither_shadows_a_models_code_nor_is_shadowed(workspace, trained):
+    assert export("tiny/gpt", "out").exit_code == 0
+    script = f"""
+{snippet(Path("out"))}
+print(sys.modules["prespec.lab.models.text"].__file__)
+for name in [name for name in sys.modules if name.startswith("prespec")]:
+    del sys.modules[name]
+sys.path.remove("code")
+
+import mlflow, prespec.lab.models.text as installed
+version = mlflow.pyfunc.load_model("models:/tiny.default.gpt@seed-0")
+version.predict(["The river"])
+print(version.unwrap_python_model().model.score.__code__.co_filename)
+import prespec.api
+assert sys.modules["prespec.lab.models.text"] is installed
+"""
+    uri = f"sqlite:///{trained}/mlflow.db"
+    printed = call(workspace / "out", sys.executable, "-c", script, MLFLOW_TRACKING_URI=uri)
+    assert printed.count("code/prespec/lab/models/text.py") == 2
