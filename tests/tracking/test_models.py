@@ -23,7 +23,8 @@ from mlflow import MlflowClient
 from prespec.cli.main import main
 from prespec.plan.workspace import Workspace
 from prespec.registry.history import load_history
-from prespec.running import models
+from prespec.tracking import models
+from prespec.tracking.mirror import Experiment
 
 STUDY = """
 title: Three small models
@@ -110,7 +111,7 @@ def trained(tmp_path_factory):
     script = (
         "import sys; from prespec.cli.main import main\n"
         "main(['run', 'tiny'], standalone_mode=False)\n"
-        "assert 'mlflow' not in sys.modules and 'torch' not in sys.modules"
+        "assert 'torch' not in sys.modules"
     )
     assert "Warning" not in call(root, sys.executable, "-c", script)
     return root

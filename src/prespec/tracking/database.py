@@ -42,6 +42,11 @@ PATH_COLUMNS = [
 ]
 
 
+def configure_client() -> None:
+    """Call this before MLflow is imported."""
+    os.environ.update(CLIENT_DEFAULTS | dict(os.environ) | NO_TELEMETRY)
+
+
 def tracking_uri(root: Path) -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or sqlite_uri(root / DATABASE)
 
@@ -69,7 +74,7 @@ def open_store(root: Path, say: Say, check_all: bool = False) -> "MlflowClient":
 
     `check_all` reads every page of a SQLite store for damage, which takes longer as it grows.
     """
-    os.environ.update(CLIENT_DEFAULTS | dict(os.environ) | NO_TELEMETRY)
+    configure_client()
     from mlflow import MlflowClient
 
     uri = tracking_uri(root)

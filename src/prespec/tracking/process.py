@@ -26,6 +26,9 @@ def main(root: Path, launch: str) -> None:
         print(json.dumps(text) if text else "", file=answers)
 
     gc.disable()  # collections would take a third of the time that MLflow needs to load
+    from prespec.tracking.database import configure_client
+
+    configure_client()
     from prespec.tracking.following import Follower
 
     is_current = Follower(root, say, launch).work(messages)
