@@ -141,5 +141,5 @@ def test_reproduce_names_what_changed_when_the_recorded_code_is_lost(tmp_path, p
     execute(tmp_path, "slow")
     (tmp_path / "toy_rule.py").write_text(RULE)
     output = prespec("reproduce", "toy/slow", status=1)
-    for words in ("different from", "curves part at step 12", "changed code: toy_rule"):
+    for words in ("different from", "curves part at step 12", "changed input: toy_rule.py"):
         assert words in output

@@ -33,7 +33,7 @@ def test_changed_code_replicates_once_and_leaves_the_counted_files(tmp_path):
     (root / "toy_rule.py").write_text(RULE.replace("1 - lr", "1 - lr * (step < 7)"))
     (match,) = execute(root, "slow").replications
     assert (match.outcome, match.curves_part_at) == ("different", 7)
-    assert match.changes == ["code: toy_rule"] and match.repeat.code.dirty
+    assert match.changes == ["input: toy_rule.py"] and match.repeat.code.dirty
     assert not execute(root, "slow").sealed
     folders = {find_files(Workspace(root), history(root), r) for r in history(root).records}
     assert len(folders - {None}) == 2

@@ -12,7 +12,7 @@ from prespec.running.files import missing_files
 from prespec.running.temporary import refuse_temporary
 from prespec.running.versioning import Versioner
 
-HIDDEN = "[(ctx.dir / d).mkdir() or (ctx.dir / d / 'x').write_text(d) for d in ('mlruns', '.venv')]"
+HIDDEN = "for d in (ctx.dir / 'mlruns', ctx.dir / '.venv'): d.mkdir(); (d / 'x').write_text('x')"
 
 
 def run(root, arm):

@@ -13,11 +13,11 @@ import pickle
 import random
 import sys
 import threading
-import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import import_module
 from importlib.machinery import PathFinder
 from pathlib import Path
+from types import ModuleType
 from typing import NoReturn
 
 from prespec.running.process import can_fork, serve_forks
@@ -131,13 +131,9 @@ def _exit(status: int, loaded: set[str]) -> NoReturn:
     try:
         threading._shutdown()  # type: ignore[attr-defined]
         atexit._run_exitfuncs()
-        added = [sys.modules.pop(name) for name in list(sys.modules) if name not in loaded]
-        survivors = [weakref.ref(module) for module in added if isinstance(module, type(sys))]
-        del added
-        gc.collect()  # closes the files that the entry left open
-        for module in filter(None, (survivor() for survivor in reversed(survivors))):
-            vars(module).clear()
-        gc.collect()
+        for name in reversed([name for name in sys.modules if name not in loaded]):
+            if isinstance(module := sys.modules[name], ModuleType):
+                vars(module).clear()  # which closes the files that the entry left open
         sys.stdout.flush()
         sys.stderr.flush()
         ctypes.CDLL(None).fflush(None)
