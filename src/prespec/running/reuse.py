@@ -28,7 +28,7 @@ def why_run(run: Run, history: History, today: Today | None = None) -> str | Non
         return "a replication"
     if counted.kind == "reported":
         return None
-    today = today if isinstance(today, Today) else Today(run.workspace.root)
+    today = today or Today(run.workspace.root)
     ended = [counted, *reading(history).repeats.get(counted.id, ())]
     changed = [_changed(record, history, today, run.data) for record in ended]
     current = [r for r, files in zip(ended, changed, strict=True) if r.code and not files]

@@ -54,8 +54,7 @@ class Closure:
 
     @cached_property
     def digest(self) -> str:
-        lines = "".join(f"{sha256}  {name}\n" for name, sha256 in sorted(self.code.items()))
-        return hashlib.sha256(lines.encode()).hexdigest()
+        return code_digest(self.code)
 
     def changed_since(self, code: Code) -> list[str]:
         """The files that a record lists with another digest."""
@@ -64,6 +63,11 @@ class Closure:
 
     def _is_in_workspace(self, file: Path) -> bool:
         return any(map(file.is_relative_to, self.roots)) and not _is_installed(file)
+
+
+def code_digest(hashes: Mapping[str, str]) -> str:
+    lines = "".join(f"{sha256}  {name}\n" for name, sha256 in sorted(hashes.items()))
+    return hashlib.sha256(lines.encode()).hexdigest()
 
 
 def entry_closure(entry: str, config: Mapping[str, Any], roots: Sequence[Path]) -> Closure:

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from prespec.plan.configs import flatten
+from prespec.registry.formats import Code
 from prespec.registry.inputs import MODULE, Inputs
-from prespec.running.code.closure import PLACEHOLDER, filled
+from prespec.running.code.closure import PLACEHOLDER, code_digest, filled
 from prespec.running.planned import Run
 from prespec.running.watching import SETTINGS, scripts
 from prespec.running.watching.digests import Today, declared_name, locate, scope_settings
@@ -46,6 +47,7 @@ def prepare(run: Run, folder: Path) -> None:
         "not_inputs": plan.not_inputs,
         "named": [each for path in named.values() for each in scripts.expanded(path)],
         "known": {name: digest for name, digest in known.items() if digest},
+        "code": {name: os.path.relpath(closure.files[name], root) for name in closure.code},
         "is_command": bool(run.command),
         "first": uuid.uuid4().hex,  # the process that makes a folder of this name
     }
@@ -66,6 +68,17 @@ def gather(folder: Path) -> Inputs | None:
     if not path.with_name(settings["first"]).exists():
         return None
     return Gathering(settings, path.parent).inputs()
+
+
+def as_read(code: Code | None, inputs: Inputs | None, folder: Path) -> Code | None:
+    """The code that a run began with, but for files that were edited before it came to them."""
+    if not (code and inputs):
+        return code
+    paths = json.loads((folder / SETTINGS).read_bytes())["code"]
+    files = {name: inputs.read.get(paths.get(name), then) for name, then in code.files.items()}
+    if files == code.files:
+        return code
+    return code.model_copy(update={"files": files, "digest": code_digest(files), "dirty": True})
 
 
 def _texts(run: Run) -> Iterator[str]:

@@ -18,15 +18,17 @@ NAMED = "prespec.named"
 WROTE = "prespec.wrote"
 QUOTED = re.compile(r"'([^'\n]+)'")  # a path within SQL
 LONGEST_TEXT = 1 << 14
+_DUCKDB = ("sql", "query", "execute", "read_csv", "read_json", "read_parquet")
 
 # By module: the functions that are handed a path.
 READERS = {
-    "pyarrow.util": ["_stringify_path"],  # every path of Parquet, Arrow, Feather, ORC and CSV
+    "pyarrow.util": ["_stringify_path"],  # the paths of Parquet, Feather, ORC, CSV and JSON
+    "pyarrow.lib": ["memory_map"],
     "polars._utils.various": ["normalize_filepath"],
     "h5py._hl.files": ["make_fid"],
     "safetensors": ["safe_open"],
     "tokenizers": ["Tokenizer.from_file"],
-    "duckdb": ["connect", "sql", "query", "execute", "read_csv", "read_json", "read_parquet"],
+    "duckdb": ["connect", *_DUCKDB, *(f"DuckDBPyConnection.{name}" for name in _DUCKDB)],
     "cv2": ["imread"],
     "soundfile": ["SoundFile.__init__"],
     "sentencepiece": ["SentencePieceProcessor.LoadFromFile"],
