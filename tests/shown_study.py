@@ -8,7 +8,7 @@ from warmup_registry import LOSSES, WarmupRegistry
 from prespec.cards.folder import write_cards
 from prespec.plan.keys import RunKey
 from prespec.registry.formats import Code, Evidence, File, ModelInfo, Record, now
-from prespec.registry.history import seal
+from prespec.registry.history import add_record
 
 MARKUP = "a|b <script>alert(1)</script> {{ x }} \"q\" 'r' *s* `t\n--- </svg> é中"
 AS_TEXT = " ".join(MARKUP.split())
@@ -72,7 +72,7 @@ def shown_study(root):
             )
             curves = {"loss": [(step, loss + 1 / (step + 1)) for step in range(20)]}
             evidence = Evidence(curves=curves, tables={"points": _points(loss)})
-            seal(registry.workspace, lock.plan, record, evidence)
+            add_record(registry.history, record, evidence)
     registry.run("cold", 0, status="failed", reason=MARKUP)
     write_cards(registry.workspace)
     return registry

@@ -19,8 +19,8 @@ from prespec.cards.site import exported_card
 from prespec.errors import BadInput
 from prespec.plan.keys import RunKey
 from prespec.registry import freezing
-from prespec.registry.formats import Code, Evidence, ModelInfo, Record, now
-from prespec.registry.history import load_history, seal
+from prespec.registry.formats import Code, ModelInfo, Record, now
+from prespec.registry.history import add_record, load_history
 
 
 def index(registry):
@@ -207,7 +207,7 @@ def finish(registry, scale, losses, **fields):
         run = Record(
             lock=lock.digest, key=RunKey("arm", arm, seed), started=now(), results=results, **fields
         )
-        seal(workspace, lock.plan, run, Evidence())
+        add_record(load_history(workspace, "warmup", scale), run)
     return load_history(workspace, "warmup", scale)
 
 
@@ -308,7 +308,7 @@ def test_an_exported_card_links_only_to_its_own_files_and_labels_a_replication(s
     readme = files["README.md"].decode()
     assert set(re.findall(r"\]\(([^)]*)\)", readme)) == files.keys() - {"README.md"} != set()
     assert "1" * 64 in readme
-    assert "e" * 64 in readme
+    assert b"e" * 64 in files["DETAILS.md"]
     assert "from a replication" not in readme
     repeat = counted.model_copy(update={"id": "f" * 16, "replicates": counted.id})
     again = exported_card(shown.workspace, "warmup", "default", repeat, export)

@@ -9,7 +9,11 @@ from warmup_registry import LOSSES, STUDY, WarmupRegistry
 from prespec.cards.folder import write_cards
 from prespec.cards.site import report
 from prespec.cards.view import load_view
-from prespec.registry.formats import Code, File, ModelInfo
+from prespec.plan.keys import RunKey
+from prespec.registry import store
+from prespec.registry.formats import Code, File, ModelInfo, Record, Trial, now
+from prespec.registry.history import add_record
+from prespec.stamps.proof import proof
 from prespec.verdict.flags import flags
 
 GRID = """\
@@ -69,9 +73,44 @@ def test_a_grid_with_no_card_section_opens_with_its_effects(tmp_path):
         wide = registry.plan.arms[arm].config["width"] == 64
         registry.run(arm, seed, results={"loss": 3 - wide + (index * 7 % 5) / 100})
     result = page(registry)
-    assert re.search(r"stand above noise: width: 16 → 64 \(−[01]\.\d+\)\.", result.text)
+    assert re.search(r"1 of 3 effects .* from noise: width: 16 → 64 \(−[01]\.\d+\)", result.text)
     assert "within noise" in result.row("norm: none → layer")[2]
     assert result.headings.index("Effects") < result.headings.index("Arms")
+
+
+def test_a_test_that_fails_for_want_of_evidence_does_not_read_as_a_refutation(warmup):
+    warmup.edit("claim: long.loss < cold.loss", "claim: significant(long.loss < cold.loss)")
+    warmup.edit("claim: cv(arms.loss) <= 0.05", "claim: significant(cold.loss < short.loss)")
+    warmup.run_all(LOSSES | {"long": [2.7, 3.5, 2.8]})
+    said = "Not shown either way: Warm-up lowers the loss. Did not hold: It hardly matters."
+    assert said in page(warmup).text
+
+
+def test_a_search_is_shown_with_its_winner_its_budget_and_every_candidate(warmup):
+    tune = "tune: {over: {lr: [1, 2, 3]}, by: min(loss), seeds: [100], config: {steps: 5}}\n"
+    warmup.edit("{lr: 1e-3,", "{lr: 1e-3, steps: 50,")
+    warmup.edit("results:", f"{tune}results:")
+    lock = warmup.freeze()
+    for key, loss in zip(lock.plan.search_runs("long"), [4.0, 2.5, 3.0], strict=True):
+        results, config = {"loss": loss, "tokens": 100}, lock.plan.config_of(key)
+        run = Record(lock=lock.digest, key=key, started=now(), results=results, config=config)
+        add_record(warmup.history, run)
+    result, details = page(warmup), page(warmup, "DETAILS.md")
+    assert ["long", "lr: 2", "2.5"] in result.rows
+    assert "Each search has a budget of 3 candidates on 1 seed with steps: 5." in result.text
+    assert ["lr: 1", "4", "100", ""] in details.rows
+    assert page(warmup, "PREREG.md").row("cold, short and long")[1] == "lr: [1, 2, 3]"
+
+
+def test_the_result_counts_trial_runs_and_says_what_is_proved_about_time(warmup):
+    warmup.freeze()
+    for _ in range(2):
+        trial = Trial(key=RunKey("trial", "cold", 7), started=now(), fingerprint="f")
+        store.write_trial(warmup.folder, trial)
+    said = proof(warmup.history)
+    assert "2 trial runs" in page(warmup).text
+    assert page(warmup, "RUNS.md").row("cold trial seed 7")
+    assert f"{said.proved} {said.unproved}" in page(warmup).text
 
 
 def test_twenty_thousand_files_give_small_cards(warmup):

@@ -47,8 +47,8 @@ class Renderer:
                 items = self.block(b.Bullets(block.items))
                 return f'<aside class="flags"><strong>Flags</strong>{items}</aside>'
             case b.Navigation():
-                items = (each for each in block.items if not self.is_dead(each))
-                return f"<nav>{''.join(f'<span>{self.inline(i)}</span>' for i in items)}</nav>"
+                live = (self.inline(each) for each in block.items if not self.is_dead(each))
+                return f"<nav>{''.join(f'<span>{each}</span>' for each in live)}</nav>"
             case b.Bullets():
                 tag = "ol" if block.numbered else "ul"
                 items = "".join(f"<li>{self.inline(item)}</li>" for item in block.items)

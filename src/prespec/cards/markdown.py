@@ -56,7 +56,9 @@ def _block(block: Block) -> str:
 
 def _table(table: b.Table) -> str:
     def row(cells: Iterable[Text]) -> str:  # a bar ends a cell even inside code
-        return "| " + " | ".join(_inline(cell).strip().replace("|", "\\|") for cell in cells) + " |"
+        return (
+            "".join("|" + _inline(cell).strip().replace("|", "\\|") + " " for cell in cells) + "|"
+        )
 
     rule = "|" + "".join("--:|" if side == "r" else "---|" for side in table.align)
     lines = "\n".join([row(table.header), rule, *map(row, table.rows)])

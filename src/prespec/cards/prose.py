@@ -77,7 +77,9 @@ class _Reader:
                 case "math_block":
                     yield b.Equation(self.literal(node.content))
                 case "table":
-                    header, *rows = (row.children for part in node.children for row in part)
+                    header, *rows = (
+                        row.children for part in node.children for row in part.children
+                    )
                     align = "".join("r" if "right" in str(cell.attrs) else "l" for cell in header)
                     cells = tuple(tuple(map(self.words, row)) for row in rows)
                     yield b.Table(tuple(map(self.words, header)), cells, align)

@@ -83,7 +83,7 @@ def exported_card(
     card = markdown.render(arm_page(view, run.arm, run, figures, export))
     texts = {
         "README.md": _with_metadata(view, run, card) + "\n",
-        DETAILS: markdown.render(exported_details(view, run.arm, run)) + "\n",
+        DETAILS: markdown.render(exported_details(view, run.arm, run, export)) + "\n",
         **{path: files.Picture(chart).text() for path, chart in _charts(figures).items()},
     }
     return {path: text.encode() for path, text in texts.items()}

@@ -16,6 +16,7 @@ from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Evidence, Lock, Record
 from prespec.registry.history import History, load_history
 from prespec.registry.searches import SearchResult, searches
+from prespec.stamps.proof import Proof, proof
 from prespec.verdict.controls import Unshared, protocol
 from prespec.verdict.effects import Effect, effects
 from prespec.verdict.evaluate import Evaluation, evaluate
@@ -70,6 +71,10 @@ class StudyView:
     @cached_property
     def repeats(self) -> list[Repeat]:
         return repeats(self.history)
+
+    @cached_property
+    def proof(self) -> Proof:
+        return proof(self.history)
 
     @cached_property
     def ranking(self) -> list[Rung]:

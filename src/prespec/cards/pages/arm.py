@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from prespec.cards import prose
 from prespec.cards.blocks import (
     Blocks,
     Bold,
@@ -9,15 +10,15 @@ from prespec.cards.blocks import (
     Equation,
     Text,
     bullets,
-    joined,
     link,
     listed,
     paragraph,
     section,
+    sentences,
 )
 from prespec.cards.figures.study import Figure
 from prespec.cards.pages import details
-from prespec.cards.pages.loading import Export, closure, loading, reproduction
+from prespec.cards.pages.loading import Export, loading, reproduction
 from prespec.cards.sections import (
     arms,
     controls,
@@ -32,9 +33,15 @@ from prespec.cards.sections import (
 )
 from prespec.cards.typography import number
 from prespec.cards.view import DETAILS, PLAN, RESULT, RUNS, StudyView, runs_heading
-from prespec.registry.formats import Record
+from prespec.registry.formats import ModelInfo, Record
 from prespec.verdict.scoring import brier_sentence
 from prespec.wording import counted
+
+OTHER_RUNS = {
+    "attempt": "failed attempt",
+    "superseded": "superseded run",
+    "replication": "replication",
+}
 
 
 def described_run(view: StudyView, arm: str) -> Record | None:
@@ -77,11 +84,11 @@ def arm_page(
         yield from section("Reproduction", reproduction(view, arm, run))
     if run:
         listing = [(name, file.bytes, file.sha256) for name, file in run.files.items()]
-        yield from section("Files", runs.files(listing), closure(model, export) if model else ())
+        yield from section("Files", runs.files(listing), _code(view, model, export))
     yield from frame.citation(view)
 
 
-def exported_details(view: StudyView, arm: str, run: Record) -> Blocks:
+def exported_details(view: StudyView, arm: str, run: Record, export: Export) -> Blocks:
     """What an arm's card links to, for a card that has left its workspace."""
     yield from frame.opening(view, f"Details of {view.plan.study}: {arm}")
     further = arms.results_table(view, arm, arms.further_results(view, arm))
@@ -91,6 +98,7 @@ def exported_details(view: StudyView, arm: str, run: Record) -> Blocks:
     yield from section("Controls", controls.in_full(view))
     yield from section("Settings", details.settings(view))
     yield from section("Data", design.data(view.plan, run.data))
+    yield from section(details.CODE, runs.files(export.code, len(export.code)))
     yield from section("Runs", runs.of_arm(view, arm))
     yield from section("Superseded runs", runs.superseded(view, arm))
     yield from section("Failed attempts", runs.attempts(view, arm))
@@ -108,13 +116,11 @@ def _opening(view: StudyView, arm: str, run: Record | None) -> Blocks:
         planned.about and Bold(planned.about),
     )
     headline = plan.results[0]
+    score = brier_sentence(view.verdict) if view.verdict.at_stake else ""
     value = Bold(view.cell(view.read(arm, headline)))
-    yield from bullets(
-        [
-            (f"{view.label(headline)}: ", value, f" ({arms.kind_of(view, arm)})"),
-            f"The study: {brier_sentence(view.verdict)}" if view.verdict.total else "",
-        ]
-    )
+    own = (f"{view.label(headline)}: ", value, f" ({arms.kind_of(view, arm)})")
+    overall = sentences(prose.run_together(prose.parse(view.headline)), score)
+    yield from bullets([own, overall and ("The study: ", overall)])
     yield from verdict.flags(verdict.flag_texts(view, arm))
     if run and view.history.role(run) != "counted":
         warning = Bold("These weights are from a replication,")
@@ -136,12 +142,12 @@ def _caveats(view: StudyView, arm: str, has_model: bool) -> Iterator[Text]:
     if len(view.history.runs(arm)) == 1:
         yield "There is one seed, so nothing here says how much these figures vary between runs."
     if has_model:
-        yield "The model was measured only as this card describes, and on no other data."
+        yield "The model was measured on no other data."
 
 
 def _results(view: StudyView, arm: str, run: Record | None) -> Blocks:
     if run and run.model:
-        size = f"A model of {number(run.model.parameters)} parameters, for the task "
+        size = f"{number(run.model.parameters)} parameters, for the task "
         which = f". The files and metadata on this card are those of seed {run.seed}, record "
         yield from paragraph((size, Code(run.model.task), which, view.cite(run.id, [run]), "."))
     yield from arms.results_table(view, arm, view.columns)
@@ -149,7 +155,7 @@ def _results(view: StudyView, arm: str, run: Record | None) -> Blocks:
     more = _details(view, counted(len(further), "further result"), details.further_heading(arm))
     yield from paragraph(
         run and run.source and f"Source: {view.identifying(run.source)}" or "",
-        "" if view.plan.ranking else arms.how_to_read(view),
+        "" if view.plan.ranking else arms.how_to_read(view, briefly=True),
         ("It has ", more, ".") if further else "",
     )
 
@@ -157,6 +163,12 @@ def _results(view: StudyView, arm: str, run: Record | None) -> Blocks:
 def _details(view: StudyView, words: str, heading: str = "") -> Text:
     """An exported card has a page of details of its own beside it."""
     return link(words, DETAILS) if view.folder is None else view.link(words, DETAILS, heading)
+
+
+def _code(view: StudyView, model: ModelInfo | None, export: Export | None) -> Blocks:
+    if model and (export.code if export else model.code):
+        closure = _details(view, "the model's import closure", details.CODE)
+        yield from paragraph(("An export's ", Code("code/"), " holds ", closure, ", and no more."))
 
 
 def _data(view: StudyView, run: Record) -> Blocks:
@@ -167,30 +179,32 @@ def _data(view: StudyView, run: Record) -> Blocks:
 
 
 def _protocol(view: StudyView, arm: str) -> Blocks:
-    own, found = design.own_settings(view.plan, arm), view.history.runs(arm)
-    spent = runs.time(found) and (
-        f"It took {runs.time(found)} of the study's ",
-        runs.time(view.runs),
-    )
-    machine = found and runs.hardware(found[0]) or ""
-    kinds = {
-        "attempt": "failed attempt",
-        "superseded": "superseded run",
-        "replication": "replication",
-    }
-    counts = {noun: len(runs.in_role(view, role, arm)) for role, noun in kinds.items()}
-    kept = [
-        view.link(counted(len(found), "counted run"), RUNS, runs_heading(arm)),
-        *(view.link(counted(n, noun), RUNS, f"{noun}s") for noun, n in counts.items() if n),
-    ]
-    lock = Code(view.history.lock.digest[:12])
+    own, lock = design.own_settings(view.plan, arm), Code(view.history.lock.digest[:12])
     yield from bullets(
         [
             own and ("Its own settings: ", own, "."),
             ("The details list ", _details(view, "every setting, gate and control"), "."),
             "" if view.plan.ranking else arms.budget(view),
-            joined([("On record: ", listed(kept)), joined([spent, machine], ", on ")], ". "),
+            _on_record(view, arm),
+            _compute(view, arm),
             ("The ", view.link("frozen plan", PLAN), " is lock ", lock, "."),
         ]
     )
     yield from controls.timing(view)
+
+
+def _on_record(view: StudyView, arm: str) -> Text:
+    kept = [view.link(counted(len(view.history.runs(arm)), "counted run"), RUNS, runs_heading(arm))]
+    for role, noun in OTHER_RUNS.items():
+        if found := runs.in_role(view, role, arm):
+            kept.append(view.link(counted(len(found), noun), RUNS, f"{noun}s"))
+    return ("On record: ", listed(kept), ".")
+
+
+def _compute(view: StudyView, arm: str) -> Text:
+    found = view.history.runs(arm)
+    if not (spent := runs.time(found)):
+        return ""
+    machine = runs.hardware(found[0])
+    where = machine and (" (", machine, ")")
+    return (f"It took {spent} of the study's {runs.time(view.runs)}", where, ".")

@@ -42,8 +42,8 @@ def loading(view: StudyView, run: Record, model: ModelInfo, export: Export | Non
         )
     else:
         plan = view.plan
+        yield from paragraph("Export the weights with the code that loads them:")
         yield Listing(f"prespec export {plan.study}/{run.arm} DIR --scale {plan.scale}", "sh")
-        yield from paragraph("That writes the weights, this card and the code that loads them.")
     if model.task not in EXAMPLES:
         path = ("Put the exported ", Code("code/"), " on Python's path and import ")
         yield from paragraph((path, names(model.modules), "."))
@@ -64,11 +64,3 @@ def reproduction(view: StudyView, arm: str, run: Record | None) -> Blocks:
     yield Listing("\n".join(lines), "sh")
     if run and run.code:
         yield from paragraph(("The run's code had ", runs.code(view, run), "."))
-
-
-def closure(model: ModelInfo, export: Export | None) -> Blocks:
-    if not (export.code if export else model.code):
-        return
-    why = " holds the model's import closure, found by walking its imports."
-    yield from paragraph(("An export's ", Code("code/"), why), "Drop any file and loading fails.")
-    yield from runs.files(export.code, len(export.code)) if export else runs.by_folder(model.code)

@@ -1,5 +1,6 @@
 """PREREG.md: the plan as first frozen, then each amendment. It holds no result."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from prespec.cards.blocks import Blocks, Bold, Code, Text, bullets, joined, paragraph, section
@@ -7,7 +8,10 @@ from prespec.cards.sections import amendments, controls, design, frame, searches
 from prespec.cards.typography import number
 from prespec.cards.view import PLAN, StudyView
 from prespec.plan.schema import Plan
-from prespec.wording import counted
+from prespec.registry.formats import Lock
+from prespec.wording import counted, listed
+
+HOW_IT_RUNS = {"arguments", "collect", "outputs", "time_limit", "nodes"}
 
 
 def plan_page(view: StudyView) -> Blocks:
@@ -18,6 +22,7 @@ def plan_page(view: StudyView) -> Blocks:
     source = view.identifying(plan.source or "")
     yield from paragraph(
         ("This is the plan as first frozen, in lock ", amendments.dated(view, lock), "."),
+        f"Its seeds are drawn from round {lock.beacon:,} of a beacon." if lock.beacon else "",
         ("It has ", amended, ".") if later else "",
         source and f"This scale is imported, so its figures were known by then. Source: {source}",
     )
@@ -35,7 +40,7 @@ def plan_page(view: StudyView) -> Blocks:
     yield from section("Settings", _settings(plan) if plan.is_runnable else ())
     inputs = ((Code(path), f", digest {number(digest)}") for path, digest in lock.inputs.items())
     yield from section("Data", design.data(plan, lock.data), bullets(inputs))
-    yield from section("Pilots", bullets(view.plan.pilots))
+    yield from section("Pilots", bullets([*view.plan.pilots, *_earlier_runs(lock)]))
     yield from section("Amendments", amendments.amendments(view))
 
 
@@ -74,6 +79,15 @@ def _predictions(view: StudyView, plan: Plan) -> Blocks:
         first = "highest" if ranking.higher_is_better else "lowest"
         order = (f", {first} first: ", joined(ranking.order), ".")
         yield from paragraph(("The predicted order on ", Code(ranking.result), order))
+
+
+def _earlier_runs(lock: Lock) -> Iterator[str]:
+    arms = defaultdict(list)
+    for each in lock.earlier:
+        arms[each.where, each.same_seed].append(each.arm)
+    for (where, same_seed), found in arms.items():
+        seeds = "the same seeds" if same_seed else "other seeds"
+        yield f"Already run in {where}, on {seeds}: {listed(found)}."
 
 
 def _constants(plan: Plan) -> Iterator[Text]:
@@ -115,3 +129,5 @@ def _settings(plan: Plan) -> Blocks:
     runs = counted(len(plan.runs), "run")
     yield from paragraph((f"{runs} of ", program, f", each on {threads}{processes}", compared, "."))
     yield from bullets(design.settings(plan.config))
+    how = plan.model_dump(include=HOW_IT_RUNS, exclude_defaults=True)
+    yield from section("How it is run and read", bullets(design.settings(how)), level=3)

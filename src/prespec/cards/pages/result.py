@@ -80,6 +80,7 @@ def _on_record(view: StudyView) -> Blocks:
     roles = view.roles
     kept = [
         some(len(view.runs), "counted run", RUNS, "Counted runs"),
+        some(len(roles["search"]), "search run", DETAILS, "Searches"),
         some(len(roles["attempt"]), "failed or stopped attempt", RUNS, "Failed attempts"),
         some(len(roles["superseded"]), "superseded run", RUNS, "Superseded runs"),
         some(len(roles["replication"]), "replication", RUNS, "Replications"),

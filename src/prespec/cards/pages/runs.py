@@ -1,14 +1,17 @@
 """RUNS.md: every record. Each number on the other pages links here."""
 
-from prespec.cards.blocks import Blocks, bullets, paragraph, section
+from prespec.cards.blocks import Blocks, bullets, paragraph, section, table
 from prespec.cards.sections import frame, runs
+from prespec.cards.typography import when
 from prespec.cards.view import RUNS, StudyView, record_heading, runs_heading
 from prespec.registry.trials import trials
-from prespec.wording import counted
 
 
 def runs_page(view: StudyView) -> Blocks:
-    yield from frame.opening(view, f"Runs: {view.plan.title}", RUNS)
+    return frame.with_contents(view, f"Runs: {view.plan.title}", RUNS, _body(view))
+
+
+def _body(view: StudyView) -> Blocks:
     total = runs.time(view.runs)
     by_arm = [section(runs_heading(a), runs.of_arm(view, a), level=3) for a in view.plan.arms]
     whole = section("The whole study", runs.about_study(view), level=3)
@@ -32,7 +35,6 @@ def runs_page(view: StudyView) -> Blocks:
 
 def _trials(view: StudyView) -> Blocks:
     if found := trials(view.history):
-        yield from paragraph(
-            f"The registry knows of {counted(len(found), 'trial run')}.",
-            "A trial is a pilot: it may have shaped the plan, and it counts for nothing.",
-        )
+        why = "A trial is a pilot: it may have shaped the plan, and it counts for nothing."
+        yield from paragraph(why)
+        yield from table(["Trial", "Started"], ([t.key.label, when(t.started)] for t in found))

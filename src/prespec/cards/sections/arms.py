@@ -62,17 +62,22 @@ def kind_of(view: StudyView, arm: str) -> str:
     return f"{kinds}, {seeds}" if len(runs) == planned else f"{kinds}, {len(runs)} of {seeds}"
 
 
-def how_to_read(view: StudyView) -> Text:
+def how_to_read(view: StudyView, briefly: bool = False) -> Text:
     means = "A figure is the mean over seeds, ± their standard deviation." if view.has_seeds else ""
     cited = "" if view.plan.source else "; ".join(sources(view))
-    return sentences(means, cited and f"Reported figures are from: {cited}.", about_beside(view))
+    return sentences(
+        means, cited and f"Reported figures are from: {cited}.", _about_beside(view, briefly)
+    )
 
 
-def about_beside(view: StudyView) -> Text:
+def _about_beside(view: StudyView, briefly: bool) -> Text:
+    """Briefly, a link to the other scale stands for its citations."""
     if not (other := view.beside):
         return ""
     cited = "; ".join(sources(other))
     origin = f"reported in: {cited}" if cited else "measured at that scale"
+    if cited and briefly and other.folder is not None:
+        origin = "reported elsewhere"
     scale = Italic(other.link(other.plan.scale, RESULT))
     return ("Figures marked ", scale, f" are {origin}. They enter no claim or gap here.")
 
@@ -170,7 +175,7 @@ def ladder(view: StudyView, this: str = "") -> Blocks:
         f"{which} are in {whose}, best first. Ratios are to the first row.",
         "An inversion compares means; the gaps say what stands above noise." if inversions else "",
         "A forecast is a point and its band." if view.verdict.forecasts else "",
-        how_to_read(view),
+        how_to_read(view, briefly=bool(this)),
         budget(view),
     )
 
@@ -200,7 +205,7 @@ def _forecasts(view: StudyView, arm: str, result: str) -> Text:
 def budget(view: StudyView) -> Text:
     """Whether all runs consumed the same, from what each of them recorded."""
     groups = defaultdict(list)
-    for run in view.runs:
+    for run in view.runs if view.card.budget else ():
         groups[number(run.results.get(view.card.budget))].append(run)
     unknown, unit = groups.pop(MISSING, []), in_sentence(view.label(view.card.budget))
     amounts = [sentences(view.cite(amount, runs), unit) for amount, runs in groups.items()]

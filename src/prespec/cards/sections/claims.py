@@ -3,22 +3,37 @@
 import ast
 import re
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
-from prespec.cards.blocks import Code, Text, sentences
-from prespec.cards.typography import number
+from prespec.cards.blocks import Code, Text, first_few, joined, sentences
+from prespec.cards.typography import minus, number
 from prespec.cards.view import StudyView
 from prespec.verdict.evaluate import Evaluation
 
+MOST_INTERVALS = 8  # under one clause
 TICKS = {True: "✓", False: "✗", None: "?"}
 SYMBOLS = {"<=": "≤", ">=": "≥", "!=": "≠", "==": "="}
 
 
-def decided(view: StudyView, clause: Evaluation) -> list[Text]:
-    """Lines for a table cell."""
-    claim = sentences(TICKS[clause.value], Code(clause.text))
-    if not clause.terms:
-        return [claim]
-    return [claim, (f"{number(clause.value)}: ", with_values(view, clause))]
+def decided(view: StudyView, clauses: Sequence[Evaluation]) -> list[Text]:
+    """Lines for a table cell: each clause, its values, and the intervals of its comparisons."""
+    lines: list[Text] = []
+    for clause in clauses:
+        lines.append(sentences(TICKS[clause.value], Code(clause.text)))
+        if clause.terms:
+            lines.append((f"{number(clause.value)}: ", with_values(view, clause)))
+        lines.append(first_few(_intervals(clause), MOST_INTERVALS))
+    causes = dict.fromkeys(each.no_interval for clause in clauses for each in clause.comparisons)
+    return [*lines, any(causes) and ("No interval: ", joined(causes, "; "), ".") or ""]
+
+
+def _intervals(clause: Evaluation) -> list[Text]:
+    """A clause that compares two results need not spell both again."""
+    found = list(clause.comparisons)
+    if len(found) == 1 and found[0].text not in [term.text for term in clause.terms]:
+        found = [replace(found[0], text="difference")]
+    return [minus(each.words) for each in found if each.estimate]
 
 
 def with_values(view: StudyView, clause: Evaluation) -> Text:

@@ -13,18 +13,23 @@ from prespec.cards.blocks import (
 from prespec.cards.sections.arms import who
 from prespec.cards.typography import number
 from prespec.cards.view import StudyView
-from prespec.stamps.proof import proof
 from prespec.verdict.controls import Control, controls, unwatched, watched
 from prespec.wording import LONGEST_LIST, listed
+
+KINDS = {
+    "code": "code",
+    "inputs": "input files",
+    "frozen": "frozen data",
+    "library": "library versions",
+    "hardware": "hardware",
+}
 
 
 def in_brief(view: StudyView) -> Blocks:
     """Names only what was looked at and held. What did not hold is a flag."""
     found = controls(view.history)
-    held = [each.name for each in found if each.holds and each.kind != "library"]
-    libraries = [each.holds for each in found if each.kind == "library"]
-    if libraries and all(libraries):
-        held.append("library versions")
+    broken = {each.kind for each in found if not each.holds}
+    held = dict.fromkeys(KINDS[each.kind] for each in found if each.kind not in broken)
     same = f"The counted runs had the same {listed(held)}." if held and len(view.runs) > 1 else ""
     yield from paragraph(same, *_scope(view))
 
@@ -61,5 +66,4 @@ def _found(view: StudyView, control: Control) -> Text:
 
 
 def timing(view: StudyView) -> Blocks:
-    found = proof(view.history)
-    yield from paragraph(found.proved, found.unproved)
+    yield from paragraph(view.proof.proved, view.proof.unproved)

@@ -31,6 +31,15 @@ def opening(view: StudyView, title: str, this: str = "") -> Blocks:
     yield Navigation((f"{view.plan.study} at scale {view.plan.scale}", *links, *index))
 
 
+def with_contents(view: StudyView, title: str, this: str, body: Iterable[Block]) -> Blocks:
+    """A long page, which opens with links to its sections."""
+    blocks = list(body)
+    headings = [each.words for each in blocks if isinstance(each, Heading) and each.level == 2]
+    yield from opening(view, title, this)
+    yield Navigation(("On this page", *(view.link(heading, this, heading) for heading in headings)))
+    yield from blocks
+
+
 def terms(view: StudyView) -> Blocks:
     meanings = view.card.terms.items()
     items = ((Bold(f"{term}:"), " ", view.inline(meaning)) for term, meaning in meanings)

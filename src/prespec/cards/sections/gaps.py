@@ -1,5 +1,8 @@
 """What separates two arms, what a grid's factors do, and what an ablation claims that it does."""
 
+import math
+from collections.abc import Iterable, Sequence
+
 from prespec.cards.blocks import (
     Blocks,
     Bold,
@@ -15,9 +18,14 @@ from prespec.cards.sections.arms import beside_name
 from prespec.cards.typography import in_sentence, number, span, unbroken
 from prespec.cards.view import StudyView
 from prespec.plan.schema import Gap
-from prespec.verdict.effects import Effect
+from prespec.verdict.contrasts import Corrected
 from prespec.verdict.gaps import AblationCost, Difference, PricedGap, ablation_costs, between
 from prespec.wording import MISSING
+
+EFFECTS = {
+    "main": "A main effect is the change between two levels, averaged over the other factors.",
+    "interaction": "An interaction (×) is how much the first change grows when the second is made.",
+}
 
 
 def heading(view: StudyView) -> str:
@@ -29,7 +37,11 @@ def gaps_table(view: StudyView, arm: str = "", in_nats: bool = True) -> Blocks:
     priced = [each for each in view.gaps if arm in ("", each.gap.start, each.gap.end)]
     if not priced:
         return
-    is_one_result = len({each.gap.result for each in priced}) == 1
+    digits = {
+        result: places(view, (each for each in priced if each.gap.result == result), result)
+        for result in {each.gap.result for each in priced}
+    }
+    is_one_result = len(digits) == 1
     rows = []
     for each in priced:
         gap, difference = each.gap, each.difference
@@ -37,8 +49,8 @@ def gaps_table(view: StudyView, arm: str = "", in_nats: bool = True) -> Blocks:
             [
                 stacked(gap.prices and Bold(gap.prices), f"{gap.start} → {gap.end}"),
                 "" if is_one_result else view.label(gap.result),
-                _cited(view, _change(view, difference), difference),
-                "" if difference.lacks else _noise(view, each, gap.result),
+                _cited(view, number(difference.change, digits[gap.result], True), difference),
+                difference.lacks or _noise(each, digits[gap.result]),
                 _relative(difference),
                 _nats(each) if in_nats and _is_perplexity(view, gap) else "",
                 _beside(view, gap),
@@ -50,48 +62,48 @@ def gaps_table(view: StudyView, arm: str = "", in_nats: bool = True) -> Blocks:
     yield from paragraph("Each gap is the second arm minus the first.", _corrected(priced, "gap"))
 
 
-def effects_table(view: StudyView, *kinds: str) -> Blocks:
-    found = [each for each in view.effects if each.kind in kinds]
-    rows = [
-        [
-            each.label,
-            view.cite(view.shown(each.value, each.result, signed=True), each.runs),
-            each.lacks or _noise(view, each, each.result),
-        ]
-        for each in found
-    ]
-    change = f"Change in {in_sentence(view.label(view.plan.results[0]))}"
-    yield from table(["Effect", change, view.interval_name], rows, "lr")
-
-
 def effects(view: StudyView) -> Blocks:
     if not view.effects:
         return
+    digits = places(view, view.effects, view.plan.results[0])
+    rows = [
+        [
+            each.label,
+            view.cite(number(each.value, digits, signed=True), each.runs),
+            each.lacks or _noise(each, digits),
+        ]
+        for each in view.effects
+    ]
+    change = f"Change in {in_sentence(view.label(view.plan.results[0]))}"
+    yield from table(["Effect", change, view.interval_name], rows, "lr")
     kinds = {each.kind for each in view.effects}
-    yield from effects_table(view, *kinds)
-    yield from paragraph(
-        "A main effect is the change between two levels, averaged over the other factors.",
-        "An interaction (×) is how much the first change grows when the second is made."
-        if "interaction" in kinds
-        else "",
-        _corrected(view.effects, "effect"),
-    )
+    meanings = (meaning for kind, meaning in EFFECTS.items() if kind in kinds)
+    yield from paragraph(*meanings, _corrected(view.effects, "effect"))
 
 
-def _corrected(judged: list[PricedGap] | list[Effect], noun: str) -> str:
+def _corrected(judged: Sequence[Corrected], noun: str) -> str:
     among = max((each.among for each in judged if each.corrected), default=0)
     if not among:
         return f"With no interval, no {noun} here is judged against noise."
     return f"The intervals are corrected for {among} {noun}s." if among > 1 else ""
 
 
-def _noise(view: StudyView, judged: PricedGap | Effect, result: str) -> Text:
+def places(view: StudyView, judged: Iterable[Corrected], result: str) -> int | None:
+    """The column's decimal places or, by default, two figures of the narrowest interval."""
+    column = view.card.columns.get(result)
+    if column and column.digits is not None:
+        return column.digits
+    intervals = [each.corrected.interval for each in judged if each.corrected]
+    narrowest = min((high - low for low, high in intervals), default=0) / 2
+    return max(0, 1 - math.floor(math.log10(narrowest))) if 1e-6 < narrowest < 1e15 else None
+
+
+def _noise(judged: Corrected, digits: int | None) -> Text:
     if not judged.corrected:
         return judged.noise_words
-    ends = (view.shown(end, result, signed=True) for end in judged.corrected.interval)
-    possible = view.shown(judged.still_possible, result)
-    noise = f"within noise; up to {possible} is possible" if judged.within_noise else ""
-    return stacked(span(*ends), noise)
+    ends = (number(end, digits, signed=True) for end in judged.corrected.interval)
+    noise = f"within noise; up to {number(judged.still_possible, digits)} is possible"
+    return stacked(span(*ends), noise if judged.within_noise else "")
 
 
 def _is_perplexity(view: StudyView, gap: Gap) -> bool:
@@ -154,8 +166,8 @@ def ablations(view: StudyView, arm: str = "") -> Blocks:
     header = ["Mechanism", "Intact", "Ablated at inference", "Trained without", "Overstatement"]
     yield from table(header, rows, "lr")
     yield from paragraph(
-        "Switching a mechanism off in a trained model shows how much that model leans on it.",
-        "Only training without it prices it, so no ablated figure enters a claim or a gap.",
+        "Ablation shows how much a trained model leans on a mechanism. Only training without it",
+        "prices it, so no ablated figure enters a claim or a gap.",
         "The overstatement is the first cost over the second.",
     )
     said = ((name, cost.ablation.says) for name, cost in costs.items())

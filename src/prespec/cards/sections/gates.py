@@ -24,10 +24,12 @@ PAST = {"pass": "passed", "fail": "failed", "unresolved": "is unresolved"}
 
 
 def in_brief(view: StudyView) -> Blocks:
-    yield from bullets(
-        sentences(Bold(f"{name} {PAST[each.outcome]}:"), each.gate.says or Code(each.gate.check))
-        for name, each in view.verdict.gates.items()
-    )
+    def item(name: str, each: CheckedGate) -> Text:
+        is_close = any(c.close for check in each.evaluations.values() for c in check.comparisons)
+        outcome = f"{name} {PAST[each.outcome]}{', in a close call' if is_close else ''}:"
+        return sentences(Bold(outcome), each.gate.says or Code(each.gate.check))
+
+    yield from bullets(item(name, each) for name, each in view.verdict.gates.items())
 
 
 def gates(view: StudyView, arm: str = "") -> Blocks:
@@ -49,7 +51,7 @@ def gates(view: StudyView, arm: str = "") -> Blocks:
 
 
 def _whole(view: StudyView, check: Evaluation) -> list[Text]:
-    return [*decided(view, check), f"Unresolved: {check.lacks}." if check.lacks else ""]
+    return [*decided(view, [check]), f"Unresolved: {check.lacks}." if check.lacks else ""]
 
 
 def _by_arm(view: StudyView, gate: CheckedGate) -> Iterator[Text]:

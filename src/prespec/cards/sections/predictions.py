@@ -1,6 +1,7 @@
 """How the predictions and forecasts came out."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from prespec.cards.blocks import (
     Blocks,
@@ -20,13 +21,11 @@ from prespec.cards.blocks import (
 from prespec.cards.sections.arms import beside_name
 from prespec.cards.sections.claims import decided
 from prespec.cards.sections.design import origin
-from prespec.cards.typography import minus, number, span
+from prespec.cards.typography import number, span
 from prespec.cards.view import StudyView
 from prespec.registry.formats import Lock, Record
 from prespec.verdict import calibration
-from prespec.verdict.scoring import ScoredForecast, ScoredPrediction
-
-MOST_NOTES = 8  # under one claim
+from prespec.verdict.scoring import ScoredForecast, ScoredPrediction, Verdict, brier_sentence
 
 
 def scored(view: StudyView) -> Blocks:
@@ -34,15 +33,12 @@ def scored(view: StudyView) -> Blocks:
     verdict = view.verdict
     if verdict.total:
         skill = calibration.skill(calibration.outcomes(verdict.scored))
-        is_copied = any(each.prediction.origin == "transcribed" for each in verdict.scored)
         yield from predictions(view)
         yield from paragraph(
             "Only the claim is scored; its sentence is a caption.",
             "The Brier score is (p − outcome)².",
             _shared_origin(view) and f"Every prediction is {_shared_origin(view)}.",
-            "A transcribed one was copied from a source that gives its outcome."
-            if is_copied
-            else "",
+            *_by_origin(verdict),
             "The worst case counts each unresolved or void prediction as wrong as it could be."
             if verdict.resolved < verdict.total
             else "",
@@ -55,6 +51,15 @@ def scored(view: StudyView) -> Blocks:
     yield from section("Forecasts", forecasts(view), level=3)
 
 
+def _by_origin(verdict: Verdict) -> Iterator[str]:
+    """New and transcribed predictions apart, where a study has both."""
+    if len({each.prediction.origin for each in verdict.scored}) == 1:
+        return
+    for kind, name in (("own", "New"), ("transcribed", "Transcribed")):
+        own = {k: v for k, v in verdict.predictions.items() if v.prediction.origin == kind}
+        yield f"{name} ones alone: {brier_sentence(replace(verdict, predictions=own))}"
+
+
 def predictions(view: StudyView, post_hoc: bool = False) -> Blocks:
     rows = []
     for name, each in view.verdict.predictions.items():
@@ -64,8 +69,8 @@ def predictions(view: StudyView, post_hoc: bool = False) -> Blocks:
         stated = "" if _shared_origin(view) and not post_hoc else origin(view, each.prediction)
         claim = stacked(
             sentences(each.prediction.says, _aside(stated, _amended(view, name, each.lock))),
-            *(line for clause in each.clauses for line in decided(view, clause)),
-            first_few([minus(note) for note in each.notes], MOST_NOTES),
+            *decided(view, each.clauses),
+            *each.notes[len(each.comparisons) :],  # `decided` has given those of the comparisons
             _why(each),
             each.post_hoc_reason and f"Post hoc: {each.post_hoc_reason}.",
         )

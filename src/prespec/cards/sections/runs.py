@@ -183,7 +183,7 @@ def hardware(run: Record) -> Text:
 
 def files(listing: Sequence[tuple[str, int, str]], most: int = MOST_FILES) -> Blocks:
     """Each file's path, size and SHA-256."""
-    rows = [[Code(path), unbroken(size(count)), Code(sha)] for path, count, sha in listing[:most]]
+    rows = [(Code(path), unbroken(size(count)), Code(sha)) for path, count, sha in listing[:most]]
     yield from table(["File", "Size", "SHA-256"], rows, "lrl")
     if rest := listing[most:]:
         total = unbroken(size(sum(count for _, count, _ in rest)))

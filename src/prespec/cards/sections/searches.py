@@ -1,5 +1,7 @@
 """How each arm's settings were searched for, and at what cost."""
 
+from collections import defaultdict
+
 from prespec.cards.blocks import (
     Blocks,
     Bold,
@@ -21,17 +23,14 @@ from prespec.wording import MISSING, counted
 
 
 def declared(plan: Plan) -> Blocks:
-    rows = [
-        [
-            name,
-            stacked(*(setting(key, levels) for key, levels in search.over.items())),
-            Code(search.by),
-            listed(map(str, search.seeds)),
-            joined(settings(search.config)),
-        ]
-        for name, search in plan.searches.items()
-    ]
-    yield from table(["Search", "Over", "Chosen by", "Seeds", "Overrides"], rows)
+    """A row for all the searches that are alike."""
+    alike = defaultdict(list)
+    for name, search in plan.searches.items():
+        over = stacked(*(setting(key, levels) for key, levels in search.over.items()))
+        seeds = listed(map(str, search.seeds))
+        alike[over, Code(search.by), seeds, joined(settings(search.config))].append(name)
+    rows = [[listed(names), *cells] for cells, names in alike.items()]
+    yield from table(["A search each for", "Over", "Chosen by", "Seeds", "Overrides"], rows)
 
 
 def winners(view: StudyView, arm: str = "") -> Blocks:
@@ -47,6 +46,9 @@ def winners(view: StudyView, arm: str = "") -> Blocks:
         rows.append([listed(map(view.arm, each.arms)), stacked(winner, edge), value, time(runs)])
     criteria = list(dict.fromkeys(each.search.by for each in found))
     yield from table(["Search for", "Winner", joined(map(Code, criteria)), "Time"], rows, "llr")
+    if arm:
+        yield from paragraph(("Its search had ", _budget(found[0]), "."))
+        return
     budgets = list(dict.fromkeys(map(_budget, view.searches)))
     yield from paragraph(
         ("Each search has a budget of ", listed(budgets), ".")
@@ -56,9 +58,11 @@ def winners(view: StudyView, arm: str = "") -> Blocks:
     )
 
 
-def _budget(found: SearchResult) -> str:
+def _budget(found: SearchResult) -> Text:
     seeds = counted(len(found.search.seeds), "seed")
-    return f"{counted(len(found.candidates), 'candidate')} on {seeds}"
+    overrides = joined(settings(found.search.config))
+    each = f"{counted(len(found.candidates), 'candidate')} on {seeds}"
+    return (each, " with ", overrides) if overrides else each
 
 
 def candidates(view: StudyView) -> Blocks:
