@@ -11,6 +11,7 @@ from toy_training import SCRIPT_SETTINGS, Toy, read_journal, run
 
 from prespec.context import Context, Stopped
 from prespec.errors import PrespecError
+from prespec.lab.training import checkpoints
 from prespec.lab.training.loop import Probe
 
 
@@ -53,6 +54,15 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path, damage):
         resumed, first_step = finish(tmp_path / "a")
     assert first_step == 6
     assert_identical(resumed, finish(tmp_path / "b")[0])
+
+
+def test_a_checkpoint_of_a_newer_format_is_refused_by_name_and_kept(tmp_path, monkeypatch):
+    with monkeypatch.context() as newer:
+        newer.setattr(checkpoints, "VERSION", 2)
+        (path,) = stop_halfway(tmp_path)
+    with pytest.raises(PrespecError, match=f"{path.name} is a checkpoint of format 2"):
+        finish(tmp_path)
+    assert path.exists()
 
 
 def test_a_checkpoint_of_other_settings_is_never_resumed(tmp_path):
