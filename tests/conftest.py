@@ -19,3 +19,14 @@ for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
 def products(request, monkeypatch):
     """Each of the libraries for matrix products, whichever this processor would be given."""
     monkeypatch.setattr("prespec.lab.models.linear.USE_ONEDNN", request.param == "oneDNN")
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """The bytes of a new MLflow store, which takes seconds to create."""
+    from prespec.layout import DATABASE
+    from prespec.tracking.database import open_store
+
+    root = tmp_path_factory.mktemp("store")
+    open_store(root, print)
+    return (root / DATABASE).read_bytes()

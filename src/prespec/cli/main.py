@@ -24,6 +24,7 @@ COMMANDS = {
     "score": ("scoring", "score", "Show a study's verdict."),
     "cards": ("cards", "cards", "Write cards/ from the registry."),
     "verify": ("verifying", "verify", "Check every lock, record and card."),
+    "paper": ("paper", "paper", "Write a study's numbers, tables and figures for LaTeX."),
     "audit": ("auditing", "audit", "Look for causal leaks in a language model."),
     "reproduce": ("running", "reproduce", "Rerun a counted run, and compare the two."),
     "export": ("exporting", "export", "Write a model, its card and its code to a folder."),

@@ -15,11 +15,13 @@ from prespec.starter.scaffold import make_study, make_workspace
 )
 def init(folder: Path, examples: tuple[str, ...]) -> None:
     """Make FOLDER a workspace: git, DVC, MLflow and registry/. No file is overwritten."""
-    from prespec.tracking.database import open_store
+    from prespec.tracking.database import file_store_warning, open_store
 
     for line in make_workspace(folder.resolve(), examples):
         click.echo(line)
     open_store(folder.resolve(), say=click.echo)
+    if warning := file_store_warning(folder.resolve()):
+        click.echo(warning)
     there = "" if folder == Path() else f"cd {folder} && "
     click.echo(f"Next: {there}{'dvc repro' if examples else 'prespec new NAME'}")
 

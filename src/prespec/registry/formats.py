@@ -92,7 +92,7 @@ class ModelInfo(Frozen):
 class Evidence(Stored):
     """The bulky part of a run, kept beside its record so that scoring need not read it."""
 
-    curves: dict[str, list[tuple[int, float | None]]] = {}
+    curves: dict[str, list[tuple[int | float, float | None]]] = {}
     tables: dict[str, list[dict[str, Any]]] = {}
     thinned: dict[str, dict[str, int]] = {}  # the whole length of `curves` and `tables` cut short
     log: str = ""  # the end of what the run printed

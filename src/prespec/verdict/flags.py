@@ -7,7 +7,7 @@ from prespec.registry import losses
 from prespec.registry.formats import Record
 from prespec.registry.history import History
 from prespec.registry.searches import searches
-from prespec.verdict import controls, repeats, seeds
+from prespec.verdict import controls, parameters, repeats, seeds
 from prespec.verdict.flag import Flag
 from prespec.verdict.scoring import Verdict, score
 from prespec.verdict.standing import Standing, started_before
@@ -23,6 +23,7 @@ def flags(history: History, verdict: Verdict | None = None) -> list[Flag]:
         *_lost(history),
         *_second_tries(verdict),
         *controls.flags(history),
+        *parameters.flags(history),
         *_gates(verdict),
         *repeats.flags(history),
         *_runs(history),

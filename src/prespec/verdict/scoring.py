@@ -108,9 +108,10 @@ class Verdict:
 def score(history: History) -> Verdict:
     gates = {name: check_gate(history, history.plan, name) for name in history.plan.gates}
     earlier = earlier_outcomes(history)
-    # A merge can withdraw a prediction that one clone had seen decided.
     stated = standings(history)
-    stated |= {name: each[0].standing for name, each in earlier.items() if name not in stated}
+    for name in (name for name in earlier if name not in stated):  # as a merge may bring about
+        why = "It was withdrawn after results had given it an outcome"
+        stated[name] = replace(earlier[name][0].standing, post_hoc_reason=why)
     predictions, forecasts = {}, {}
     for name, standing in stated.items():
         plan = standing.lock.plan
