@@ -4,18 +4,17 @@ from collections.abc import Mapping
 
 from prespec.cards.figures.chart import (
     BY_SERIES,
+    MOST,
     READABLE,
     Chart,
     Panel,
     Spec,
-    downwards,
     layer,
     limited,
     numeric,
-    row_names,
 )
-from prespec.cards.figures.marks import NOT_LOGARITHMIC, all_positive, reference_lines
-from prespec.cards.figures.rows import Row, grouped, levels, melted, number
+from prespec.cards.figures.layers import NOT_LOGARITHMIC, downwards, reference_lines, row_names
+from prespec.cards.figures.rows import Row, all_positive, grouped, levels, melted, number
 from prespec.cards.figures.series import Point, Style, sentences
 from prespec.plan.presentation import Bars
 
@@ -29,7 +28,7 @@ def bars(figure: Bars, rows: list[Row], style: Style, marks: Mapping[str, float]
         return None
     columns = style.series_columns(figure, rows, figure.x)
     has_legend = len(grouped(rows, columns)) > 1
-    if not has_legend and figure.x == "arm" and len(levels(rows, "arm")) <= 64:
+    if not has_legend and figure.x == "arm" and len(levels(rows, "arm")) <= MOST["series"]:
         columns = ["arm"]  # each bar takes its arm's look
     keys = list(grouped(rows, columns))
     values = [*(row["_value"] for row in rows), *marks.values()]
@@ -87,13 +86,13 @@ def _aligned(values: list[float]) -> list[str]:
 
 
 def _layers(across: Spec, down: Spec) -> list[Spec]:
-    y, is_bar = down | {"field": "at"}, "isValid(datum.mean)"
+    is_bar = "isValid(datum.mean)"
     bar = READABLE | {"strokeWidth": THICKNESS - 1, "opacity": 0.45}
     ends = {"x": across | {"field": "mean"}, "x2": {"field": "base"}}
-    seed = {"x": across | {"field": "seed"}, "y": y, "color": BY_SERIES, "shape": BY_SERIES}
+    seed = {"x": across | {"field": "seed"}, "y": down, "color": BY_SERIES, "shape": BY_SERIES}
     printed = {"x": "width", "dx": 8, "align": "left", "fontSize": 11}
     return [
-        layer("rule", bar, is_bar, y=y, color=BY_SERIES, **ends),
+        layer("rule", bar, is_bar, y=down, color=BY_SERIES, **ends),
         layer("point", READABLE, "isValid(datum.seed)", **seed),
-        layer("text", printed, is_bar, y=y, text={"field": "shown"}),
+        layer("text", printed, is_bar, y=down, text={"field": "shown"}),
     ]

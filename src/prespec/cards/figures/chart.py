@@ -39,7 +39,7 @@ MOST = {"panels": 32, "series": 64, "categories": 200, "stops": 200, "points": 1
 IS_PICKED = "(!length(picked) || !isValid(datum.series) || indexof(picked, datum.series) >= 0)"
 _TICK = "!datum.label ? '' : format(datum.value, abs(datum.value) < 1e4 ? '.10~g' : '.10~s')"
 _UNPRINTABLE = re.compile("[\x00-\x20\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]+")
-_THEME = {
+_THEME: Spec = {
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
     "aria": False,
     "view": {"stroke": None},
@@ -123,7 +123,7 @@ class Chart:
                 "resolve": {"scale": dict.fromkeys(self.shared, "shared")},
                 "autosize": {"type": "pad", "resize": True},
                 "background": PAPER,
-                "config": _THEME | {"legend": {**_THEME["legend"], **legend}},  # type: ignore[dict-item]
+                "config": _THEME | {"legend": {**_THEME["legend"], **legend}},
             }
         )
 
@@ -172,20 +172,6 @@ def numeric(label: str, log: bool = False, scale: Spec | None = None, **axis: An
         "scale": kind | {"nice": False, "padding": 8} | (scale or {}),
         "axis": {"tickCount": 5, "labelExpr": _TICK} | axis,
     }
-
-
-def downwards(height: float, label: str = "") -> Spec:
-    """A vertical axis in pixels from the top, for charts that name each row above its marks."""
-    bare = {"labels": False, "ticks": False, "grid": False}
-    scale = {"domain": [height, 0], "nice": False}
-    return {"type": "quantitative", "title": label or None, "scale": scale, "axis": bare}
-
-
-def row_names(down: Spec) -> list[Spec]:
-    """Each on a halo, which keeps rules from striking it through."""
-    style = {"align": "left", "x": 6, "limit": {"expr": "room"}}
-    at = {"y": down | {"field": "at"}, "text": {"field": "name"}}
-    return [layer("text", each, "datum.name", **at) for each in (style | HALO, style)]
 
 
 def limited(items: Any, what: str) -> Any:

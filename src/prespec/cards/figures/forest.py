@@ -1,94 +1,128 @@
 """The forest plot: a row for each estimate, with its interval, on a scale that suits it."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from prespec.cards.figures.chart import (
     COLOURS,
     INK,
+    MUTED,
     PAPER,
     READABLE,
-    Chart,
     Panel,
     Spec,
-    downwards,
     layer,
     numeric,
-    row_names,
 )
+from prespec.cards.figures.layers import downwards, row_names
 from prespec.cards.figures.rows import is_plottable, number
-from prespec.cards.figures.series import sentences, span
+from prespec.cards.figures.series import span
 
 PITCH = 34
-MOST_ROWS, MOST_PANELS = 60, 12
 WIDEST_RATIO = 12  # of the largest estimate to the smallest on one axis, intervals included
+_IS_ESTIMATE = "isValid(datum.value)"
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Entry:
     name: str
-    topic: str  # estimates of one topic and unit share a panel
-    unit: str  # the axis's label
     value: float
     interval: tuple[float, float]
+    is_clear: bool  # of zero, or of a claim's bounds
+    bounds: tuple[float | None, float | None] = (None, None)  # between which a claim puts it
 
     @property
     def reach(self) -> float:
         return max(map(abs, self.interval))
 
     @property
-    def is_clear(self) -> bool:
-        return not self.interval[0] <= 0 <= self.interval[1]
+    def is_plottable(self) -> bool:
+        return all(is_plottable(x or 0) for x in (self.value, *self.interval, *self.bounds))
 
 
-def forest(estimates: Sequence[Estimate], guide: str) -> Chart | None:
-    known = [e for e in estimates if all(map(is_plottable, (e.value, *e.interval)))]
-    groups = defaultdict(list)
-    for each in known[:MOST_ROWS]:
-        groups[each.topic, each.unit].append(each)
-    panels = []
-    for (topic, unit), found in groups.items():
-        for i, part in enumerate(_by_size(found)):
-            panels.append(_panel(f"{topic}, on a wider axis" if i else topic, unit, part))
-    panels = panels[:MOST_PANELS]
-    shown = sum("value" in row for panel in panels for row in panel.rows)
-    left_out = shown < len(known) and f"It shows {shown} of {len(known):,}; the tables have all."
-    hollow = "A hollow dot marks an interval that includes zero."
-    return Chart(panels, sentences(guide, hollow, left_out)) if panels else None
+def differences(title: str, unit: str, entries: list[Entry]) -> list[Panel]:
+    """Around zero, on one axis or, where one would squash the smaller, on a few."""
+    across, panels = numeric(unit), list[Panel]()
+    zero = {"data": {"values": [{"value": 0}]}}
+    rule = layer("rule", {"color": INK, "strokeDash": [4, 3]}, x=across | {"field": "value"})
+    for part in _by_size(entries):
+        rows = [{"value": e.value, "low": e.interval[0], "high": e.interval[1]} for e in part]
+        name = f"{title}, on a wider axis" if panels else title
+        panels.append(_panel(name, part, rows, across, [zero | rule]))
+    return panels
 
 
-def _by_size(estimates: list[Estimate]) -> list[list[Estimate]]:
-    """Smallest first, in as few parts as leave each row readable. Rows keep their order."""
-    sizes = sorted({each.reach for each in estimates if each.reach})
+def claims(entries: list[Entry]) -> Panel:
+    """Claims share no unit, so each row has its own scale, and its figures are printed."""
+    scale = {"domain": [-1.15, 3.1], "padding": 0}
+    across = numeric("", False, scale) | {"axis": None}
+    down = downwards(_height(entries))
+    x, side = across | {"field": "from"}, {"color": COLOURS[2], "opacity": 0.2, "strokeWidth": 14}
+    bound = {"color": INK, "orient": "vertical", "size": 14, "thickness": 1.2, "opacity": 1}
+    printed = {"x": "width", "align": "right", "fontSize": 11, "color": MUTED}
+    beneath = [
+        layer("rule", side, _IS_ESTIMATE, x=x, x2={"field": "to"}, y=down),
+        layer("tick", bound, "isValid(datum.bound)", x=across | {"field": "bound"}, y=down),
+        layer("text", printed, _IS_ESTIMATE, y=down, text={"field": "figures"}),
+    ]
+    rows = [_scaled(each) for each in entries]
+    panel = _panel("Claims", entries, rows, across, beneath)
+    for row in [row for row in panel.rows if "value" in row]:
+        panel.rows.extend({"at": row["at"], "bound": bound} for bound in row.pop("bounds"))
+    return panel
+
+
+def _scaled(entry: Entry) -> Spec:
+    """With the middle of its bounds at zero, and its furthest end at a distance of one."""
+    bounds = [bound for bound in entry.bounds if bound is not None]
+    middle = sum(bounds) / len(bounds)
+    unit = max(abs(x - middle) for x in (*entry.interval, *bounds)) or 1
+    value, low, high = ((x - middle) / unit for x in (entry.value, *entry.interval))
+    start, end = (
+        edge if bound is None else (bound - middle) / unit
+        for bound, edge in zip(entry.bounds, (-1.1, 1.1), strict=True)
+    )
+    return {
+        **{"value": value, "low": low, "high": high, "from": start, "to": end},
+        **{"bounds": [(bound - middle) / unit for bound in bounds], "figures": _figures(entry, 3)},
+    }
+
+
+def _figures(entry: Entry, digits: int = 17) -> str:
+    value, low, high = (float(f"{x:.{digits}g}") for x in (entry.value, *entry.interval))
+    return f"{number(value)} ({span(low, high)})"
+
+
+def _by_size(entries: list[Entry]) -> list[list[Entry]]:
+    """Smallest first, cut at the widest jumps until each row is readable. Rows keep their order."""
+    sizes = sorted({each.reach for each in entries if each.reach})
     if not sizes or sizes[-1] <= WIDEST_RATIO * sizes[0]:
-        return [estimates]
-    cut, _ = max(zip(sizes, sizes[1:], strict=False), key=lambda pair: pair[1] / pair[0])
-    small, large = ([e for e in estimates if (e.reach > cut) == big] for big in (False, True))
+        return [entries]
+    jumps = zip(sizes, sizes[1:], strict=False)
+    cut, _ = max(jumps, key=lambda pair: pair[1] / pair[0])
+    small, large = ([e for e in entries if (e.reach > cut) == big] for big in (False, True))
     return _by_size(small) + _by_size(large)
 
 
-def _panel(title: str, unit: str, estimates: list[Estimate]) -> Panel:
+def _height(entries: Sequence[Entry]) -> int:
+    return PITCH * len(entries) + 2
+
+
+def _panel(
+    title: str, entries: list[Entry], places: list[Spec], across: Spec, beneath: list[Spec]
+) -> Panel:
     rows: list[Spec] = []
-    for i, each in enumerate(estimates):
-        low, high = each.interval
-        figures = f"{number(each.value, signed=True)} ({span(low, high, signed=True)})"
-        rows.append({"name": each.name, "at": i * PITCH + 10})
-        rows.append(
-            {"at": i * PITCH + 24, "value": each.value, "low": low, "high": high}
-            | {"is_clear": each.is_clear, "says": f"{each.name}: {figures}"}
-        )
-    height = PITCH * len(estimates) + 2
-    across, down = numeric(unit), downwards(height)
-    y, is_estimate = down | {"field": "at"}, "isValid(datum.value)"
-    zero = {"data": {"values": [{"value": 0}]}}
+    for i, (each, place) in enumerate(zip(entries, places, strict=True)):
+        says = f"{each.name}: {_figures(each)}"
+        rows.append({"name": each.name, "at": i * PITCH + 9})
+        rows.append(place | {"at": i * PITCH + 24, "is_clear": each.is_clear, "says": says})
+    down = downwards(_height(entries))
+    line = READABLE | {"color": COLOURS[0], "strokeWidth": 2}
     dot = READABLE | {"stroke": COLOURS[0], "strokeWidth": 1.5}
     dot["fill"] = {"expr": f"datum.is_clear ? '{COLOURS[0]}' : '{PAPER}'"}
-    line = READABLE | {"color": COLOURS[0], "strokeWidth": 2}
+    ends = {"x": across | {"field": "low"}, "x2": {"field": "high"}}
     layers = [
-        zero | layer("rule", {"color": INK, "strokeDash": [4, 3]}, x=across | {"field": "value"}),
-        layer("rule", line, is_estimate, x=across | {"field": "low"}, x2={"field": "high"}, y=y),
-        layer("point", dot, is_estimate, x=across | {"field": "value"}, y=y),
-        *row_names(down),
+        layer("rule", line, _IS_ESTIMATE, y=down, **ends),
+        layer("point", dot, _IS_ESTIMATE, x=across | {"field": "value"}, y=down),
     ]
-    return Panel(title, rows, layers, height)
+    return Panel(title, rows, beneath + layers + row_names(down), _height(entries))

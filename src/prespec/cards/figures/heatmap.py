@@ -11,7 +11,7 @@ from prespec.cards.figures.chart import (
     width_of,
 )
 from prespec.cards.figures.rows import Row, grouped, levels, melted, number
-from prespec.cards.figures.series import Point, Style
+from prespec.cards.figures.series import Point, Style, has_seeds, varies_within
 from prespec.plan.presentation import Heatmap
 
 
@@ -22,22 +22,21 @@ def heatmap(figure: Heatmap, rows: list[Row], style: Style) -> Chart | None:
     xs, ys = (limited(levels(rows, column), "categories") for column in (figure.x, figure.y))
     x_label = figure.x_label or style.label(figure.x)
     y_label = figure.y_label or style.label(figure.y)
+    ticks = {
+        "x_ticks": [style.name(figure.x, x) for x in xs],
+        "y_ticks": [style.name(figure.y, y) for y in ys],
+    }
+
+    def cell(x: int, y: int, point: Point) -> Spec:
+        place = f"{x_label} {ticks['x_ticks'][x]}, {y_label} {ticks['y_ticks'][y]}"
+        return {"x": x, "y": y, "value": point.mean, "says": f"{place}: {point.says}"}
+
     content = [
-        (
-            title,
-            [
-                {"x": xs.index(x), "y": ys.index(y), "value": point.mean}
-                | {"says": f"{x_label} {style.name(figure.x, x)}, "}
-                | {"rest": f"{y_label} {style.name(figure.y, y)}: {point.says}"}
-                for (x, y), found in grouped(of_panel, [figure.x, figure.y]).items()
-                for point in [Point.of(found)]
-            ],
-        )
+        (title, [cell(xs.index(x), ys.index(y), Point.of(at)) for (x, y), at in found.items()])
         for title, of_panel in _panels(figure, rows, style)
+        for found in [grouped(of_panel, [figure.x, figure.y])]
     ]
-    cells = [cell for _, of_panel in content for cell in of_panel]
-    for cell in cells:
-        cell["says"] += cell.pop("rest")
+    cells = [each for _, of_panel in content for each in of_panel]
     height = min(max(22 * len(ys), 120), 260)
     _print_values(cells, WIDTH / len(xs), height / len(ys))
     across = _axis("x", x_label, range(len(xs)), labelAngle=0)
@@ -50,14 +49,10 @@ def heatmap(figure: Heatmap, rows: list[Row], style: Style) -> Chart | None:
         layer("rect", READABLE, x=across, y=up, color=shade),
         layer("text", ink, "datum.shown", x=across, y=up, text={"field": "shown"}),
     ]
-    ticks = {
-        "x_ticks": [style.name(figure.x, x) for x in xs],
-        "y_ticks": [style.name(figure.y, y) for y in ys],
-    }
     guide = "A cell is the mean over the seeds that have run."
     return Chart(
         [Panel(title, of_panel, layers, height) for title, of_panel in content],
-        guide if len(levels(rows, "seed")) > 1 else "",
+        guide if has_seeds(rows) else "",
         params=ticks,
     )
 
@@ -66,12 +61,8 @@ def _panels(figure: Heatmap, rows: list[Row], style: Style) -> list[tuple[str, l
     """Arms that would fall on one cell get a panel each."""
     panels = style.panels(rows, figure.panels)
     cells = [figure.x, figure.y, figure.panels]
-    on_factors = any(column in style.factors for column in cells)
-    others = [key for key in style.factors if key not in cells] if on_factors else []
-    for column in [*others, "arm"]:
-        if len(grouped(rows, [*cells, column])) > len(grouped(rows, cells)) or (
-            column == "arm" and not on_factors and "arm" not in cells and levels(rows, "arm")[1:]
-        ):
+    for column in [*style.factors, "arm"]:
+        if varies_within(rows, cells, column):
             cells.append(column)
             panels = [
                 (", ".join(filter(None, (outer, inner))), found)

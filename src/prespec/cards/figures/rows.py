@@ -20,6 +20,10 @@ def is_numeric(values: Iterable[object]) -> bool:
     return all(is_plottable(value) and not isinstance(value, bool) for value in values)
 
 
+def all_positive(values: Iterable[float]) -> bool:
+    return all(value > 0 for value in values)
+
+
 def number(value: object, digits: int | None = None, signed: bool = False) -> str:
     return wording.number(value, digits, signed, minus="−")
 

@@ -19,7 +19,7 @@ class Style:
 
     arms: Sequence[str]
     labels: Mapping[str, str]
-    factors: Sequence[str] = ()  # the config keys in which arms differ
+    factors: Sequence[str] = ()  # the columns that are config keys
 
     def label(self, column: str) -> str:
         return self.labels.get(column, column)
@@ -63,17 +63,17 @@ class Style:
         together, even if `series` omits them."""
         columns = list(figure.series)
         by_factor = any(column in self.factors for column in (x, figure.panels, *columns))
-        for column in [*(self.factors if by_factor else ()), "arm", "measure"]:
+        for column in [*self.factors, "arm", "measure"]:
             apart = [*columns, x, figure.panels]
             if column in apart:
                 continue
             is_lone_arm = column == "arm" and not (columns or by_factor or figure.y[1:])
-            if (is_lone_arm and "arm" in rows[0]) or _varies_within(rows, apart, column):
+            if (is_lone_arm and "arm" in rows[0]) or varies_within(rows, apart, column):
                 columns.append(column)
         return columns
 
 
-def _varies_within(rows: list[Row], columns: list[str], other: str) -> bool:
+def varies_within(rows: list[Row], columns: list[str], other: str) -> bool:
     if len(levels(rows, other)) == 1:
         return False
     keys = grouped(rows, [*columns, other])
@@ -110,9 +110,14 @@ class Point:
         return f"{number(self.mean)} ({len(means)} seeds, {span(min(means), max(means))})"
 
 
-def span(low: float, high: float, signed: bool = False) -> str:
-    ends = [number(low, signed=signed), number(high, signed=signed)]
-    return " to ".join(dict.fromkeys(ends))
+def has_seeds(rows: list[Row]) -> bool:
+    """Whether some arm has several."""
+    runs = {(str(row.get("arm")), str(row.get("seed"))) for row in rows}
+    return len(runs) > len({arm for arm, _ in runs})
+
+
+def span(low: float, high: float) -> str:
+    return " to ".join(dict.fromkeys([number(low), number(high)]))
 
 
 def sentences(*parts: object) -> str:

@@ -1,13 +1,13 @@
 """The index's charts: how good the stated probabilities were."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from statistics import fmean
 
 from prespec.cards.figures.bars import bars
 from prespec.cards.figures.chart import (
     BY_SERIES,
     CHANCE,
+    MOST,
     READABLE,
     Chart,
     Panel,
@@ -19,8 +19,8 @@ from prespec.cards.figures.chart import (
 from prespec.cards.figures.rows import Row, number
 from prespec.cards.figures.series import Style
 from prespec.plan.presentation import Bars
+from prespec.verdict.calibration import Pair, reliability
 
-BINS = 5
 HIGHEST_PILE = 6
 
 
@@ -29,14 +29,14 @@ def brier(scores: Mapping[str, Mapping[str, float]]) -> Chart | None:
     rows: list[Row] = [
         {"study": study, "origin": origin, "score": score}
         for origin, by_study in scores.items()
-        for study, score in list(by_study.items())[:200]
+        for study, score in list(by_study.items())[: MOST["categories"]]
     ]
     label = "Worst-case Brier score (lower is better)"
     figure = Bars(kind="bars", x="study", y=["score"], panels="origin", y_label=label)
     return bars(figure, rows, Style([], {}), {"always saying 50%": 0.25})
 
 
-def calibration(predictions: Mapping[str, Sequence[tuple[float, bool]]]) -> Chart | None:
+def calibration(predictions: Mapping[str, Sequence[Pair]]) -> Chart | None:
     """Each resolved prediction's probability and whether it held, by the predictions' origin."""
     scale = {"domain": [0, 1], "padding": 0}
     x = numeric("Stated probability", False, scale, grid=False) | {"field": "p"}
@@ -44,9 +44,11 @@ def calibration(predictions: Mapping[str, Sequence[tuple[float, bool]]]) -> Char
     y = numeric("Share that held", False, tall) | {"field": "held"}
     diagonal = {"data": {"values": [{"p": 0, "held": 0}, {"p": 1, "held": 1}]}}
     looks = {"color": BY_SERIES, "shape": BY_SERIES}
+    interval = {"y": y | {"field": "low"}, "y2": {"field": "high"}}
     count = {"dx": 7, "dy": 10, "align": "left", "fontSize": 11}
     layers = [
         diagonal | layer("line", {"color": CHANCE, "strokeDash": [4, 3]}, x=x, y=y),
+        layer("rule", {"opacity": 0.5}, "datum.count", x=x, color=BY_SERIES, **interval),
         layer("line", {}, "datum.count", x=x, y=y, color=BY_SERIES),
         layer("point", READABLE, x=x, y=y, **looks),
         layer("text", count, "datum.count", x=x, y=y, text={"field": "count"}),
@@ -57,11 +59,11 @@ def calibration(predictions: Mapping[str, Sequence[tuple[float, bool]]]) -> Char
         if found
     ]
     series = [Series("one prediction", 0), Series("share that held, and of how many", 1)]
-    guide = "Well-calibrated probabilities follow the dashed diagonal."
+    guide = "Well-calibrated probabilities follow the diagonal. A bar is a 95% Wilson interval."
     return Chart(panels, guide, series) if panels else None
 
 
-def _each(found: Sequence[tuple[float, bool]]) -> list[Spec]:
+def _each(found: Sequence[Pair]) -> list[Spec]:
     """Equal predictions pile outwards."""
     piles, rows = Counter[tuple[int, bool]](), []
     for p, held in found:
@@ -74,13 +76,12 @@ def _each(found: Sequence[tuple[float, bool]]) -> list[Spec]:
     return rows
 
 
-def _binned(found: Sequence[tuple[float, bool]]) -> list[Spec]:
-    bins = defaultdict(list)
-    for p, held in found:
-        bins[min(int(p * BINS), BINS - 1)].append((p, held))
+def _binned(found: Sequence[Pair]) -> list[Spec]:
     rows = []
-    for _, members in sorted(bins.items()):
-        p, share = (fmean(column) for column in zip(*members, strict=True))
-        says = f"{round(share * len(members))} of {len(members)} held, stated at {number(p, 2)}"
-        rows.append({"series": 1, "p": p, "held": share, "count": len(members), "says": says})
+    for each in reliability(found):
+        low, high = each.interval
+        held = f"{round(each.held * each.count)} of {each.count} held"
+        says = f"stated at {number(each.p, 2)}, {held} ({number(low, 2)} to {number(high, 2)})"
+        place = {"p": each.p, "held": each.held, "low": low, "high": high}
+        rows.append(place | {"series": 1, "count": each.count, "says": says})
     return rows

@@ -1,20 +1,16 @@
 """Where a figure's rows come from: the runs' curves, results or tables, and the arms' settings."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from prespec.cards.figures.rows import Row, matching, require
+from prespec.cards.view import StudyView
 from prespec.errors import BadInput, unknown
 from prespec.plan.configs import covering, flatten
 from prespec.plan.keys import RunKey
 from prespec.plan.presentation import Curves, Figure
 from prespec.plan.schema import Plan
 from prespec.registry.formats import Record
-
-if TYPE_CHECKING:
-    from prespec.cards.view import StudyView
 
 _PLACING = ("x", "panels", "series", "group", "slider", "label")
 _VALUES = ("y", "value", "chance", "columns")
@@ -76,11 +72,8 @@ def _table(view: StudyView, runs: list[Record], name: str) -> list[Row]:
 
 
 def _is_thinned(view: StudyView, runs: list[Record], kind: str, names: list[str]) -> bool:
-    return any(
-        name in getattr(view.evidence(run), "thinned", {}).get(kind, {})
-        for run in runs
-        for name in names
-    )
+    thinned = (view.evidence(run).thinned.get(kind, {}) for run in runs)
+    return any(name in each for each in thinned for name in names)
 
 
 def _columns(figure: Figure, options: tuple[str, ...]) -> list[str]:

@@ -1,11 +1,10 @@
 """A study's figures: those that its card declares or that it gets by default, described."""
 
-from __future__ import annotations
-
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
-from prespec.cards.figures import defaults
+from prespec.cards.figures import defaults, designs
 from prespec.cards.figures.bars import bars
 from prespec.cards.figures.chart import Chart
 from prespec.cards.figures.heatmap import heatmap
@@ -15,14 +14,13 @@ from prespec.cards.figures.rows import Row, first_seed, grouped, is_plottable, n
 from prespec.cards.figures.series import Plot, Style, sentences
 from prespec.cards.figures.sources import Source, arms_of, source
 from prespec.cards.figures.verdicts import claims_and_gaps
+from prespec.cards.view import StudyView
 from prespec.errors import BadInput
 from prespec.plan import presentation
 from prespec.plan.presentation import Bars, Curves, Heatmap, Lines, Map, Table
 from prespec.wording import listed
 
-if TYPE_CHECKING:
-    from prespec.cards.view import StudyView
-
+FOREST = "claims-and-gaps"  # a declared figure's key has no hyphen
 LONGEST_SAMPLE, MOST_SAMPLES = 600, 2000
 THINNED = "The registry keeps a summary of these rows; the whole is among each run's files."
 
@@ -57,12 +55,28 @@ class Figure:
 
 def study_figures(view: StudyView) -> list[Figure]:
     """A declared figure with no rows is among them, so that a card can name it."""
-    figures = [_described(view, key, each) for key, each in view.card.figures.items()]
-    if not figures:
-        figures = [_described(view, key, each) for key, each in defaults.figures(view).items()]
+    declared = [_described(view, key, each) for key, each in view.card.figures.items()]
+    figures = declared or [
+        *_by_default(view, defaults.of_results(view)),
+        *_numbered("dose", designs.doses(view)),
+        *_by_default(view, defaults.of_curves(view)),
+    ]
+    added = list(_numbered("search", designs.searches(view)))
     if chart := claims_and_gaps(view):
-        figures.append(Figure("forest", "Differences and their intervals", "", chart.guide, chart))
-    return figures
+        added.insert(0, Figure(FOREST, "Claims and gaps against noise", "", chart.guide, chart))
+    return figures + added
+
+
+def _by_default(view: StudyView, chosen: dict[str, presentation.Figure]) -> Iterator[Figure]:
+    """A study too large for one of them does without it."""
+    for key, each in chosen.items():
+        with suppress(BadInput):
+            yield _described(view, key, each)
+
+
+def _numbered(name: str, charts: Iterable[tuple[str, Chart]]) -> Iterator[Figure]:
+    for i, (title, chart) in enumerate(charts, 1):
+        yield Figure(f"{name}-{i}", title, "", chart.guide, chart)
 
 
 def lead_figure(figures: list[Figure]) -> Figure | None:
