@@ -108,15 +108,17 @@ class Chart:
     def __post_init__(self) -> None:
         limited(range(sum(len(panel.rows) for panel in self.panels)), "marks")
 
-    def spec(self, columns: int = 2, width: int = WIDTH) -> Spec:
+    def spec(self, columns: int = 2, width: int = WIDTH, warnings: Sequence[str] = ()) -> Spec:
         """Vega-Lite, with at most `columns` panels abreast, each `width` wide."""
         columns = min(columns, len(self.panels))
         names = [each.label for each in self.series]
         params = {"room": width, "names": names, "picked": [], **self.params}
         entry = min(max(map(width_of, names), default=0), 300) + 26
         legend = {"columns": max(1, int(columns * (width + 30) / entry))}
+        notice = {"text": warnings, "color": COLOURS[1], "limit": columns * width, "offset": 8}
         return _tidied(
             {
+                **({"title": notice} if warnings else {}),
                 "params": [{"name": name, "value": value} for name, value in params.items()],
                 "concat": [self._view(panel, width) for panel in self.panels],
                 "columns": columns,

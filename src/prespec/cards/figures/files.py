@@ -45,6 +45,11 @@ class Page:
 
     html: str
 
+    @property
+    def description(self) -> str:
+        """All of it that no library wrote."""
+        return _MATH.sub("<math/>", _normalised(self.html))
+
     def text(self) -> str:
         if viewer.LIBRARY not in self.html:
             return self.html
@@ -58,7 +63,7 @@ class Page:
             if library[1] != digest(library[2]):
                 return False
             found = found.replace(library[0], viewer.LIBRARY, 1)
-        return _MATH.sub("<math/>", found) == _MATH.sub("<math/>", _normalised(self.html))
+        return Page(found).description == self.description
 
 
 def awaits_drawing(found: str) -> bool:

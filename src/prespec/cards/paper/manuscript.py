@@ -1,0 +1,176 @@
+"""Every file that `prespec paper` writes, by its path within the folder."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from importlib.resources import files
+from string import Template
+
+from prespec.cards import blocks, site
+from prespec.cards.blocks import Block, Heading, Table, Text
+from prespec.cards.figures import drawing
+from prespec.cards.figures.chart import WIDTH, Chart
+from prespec.cards.figures.study import Figure, study_figures
+from prespec.cards.pages.plan import plan_page
+from prespec.cards.paper import latex, prose, tables
+from prespec.cards.paper.numbers import Number, numbers
+from prespec.cards.paper.text import inline
+from prespec.cards.sections import arms, gaps, gates, predictions, searches, verdict
+from prespec.cards.typography import in_sentence
+from prespec.cards.view import StudyView
+from prespec.plan.claims import spelt
+
+MAIN = "main.tex"
+COLUMN, PAGE = 234, 486  # widths in points: 3.25 and 6.75 inches
+TALLEST_COLUMN = 800  # in pixels; a taller chart has its panels two abreast, across the page
+_BANNER = "% Written by `prespec paper`. Run it again rather than edit this file."
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """A file of a library's bytes. Checks compare what it was drawn from."""
+
+    description: str
+    draw: Callable[[], bytes]
+
+
+Files = dict[str, str | Drawn]
+
+
+def manuscript(view: StudyView) -> Files:
+    found, figures = numbers(view), study_figures(view)
+    written: Files = {
+        "numbers.tex": _numbers_tex(view, found),
+        "numbers.csv": _numbers_csv(found),
+        "preregistration.tex": f"{_BANNER}\n{latex.render(plan_page(view))}\n",
+    }
+    floats, notes = [], prose.notes(view)
+    for name, caption, table in _tables(view, figures):
+        is_long = tables.is_long(table)
+        written[f"tables/{name}.tex"] = f"{_BANNER}\n{tables.latex(table, notes, is_long)}\n"
+        written[f"tables/{name}.csv"] = tables.as_csv(table, notes)
+        floats.append(_table_float(name, caption, is_long))
+    for figure in figures:
+        if figure.chart:
+            description, points = _described(figure.chart, prose.stamp(view))
+            for suffix, draw in (("pdf", drawing.pdf), ("png", drawing.png)):
+                drawn = Drawn(description, partial(draw, description, points))
+                written[f"figures/{figure.key}.{suffix}"] = drawn
+            floats.append(_figure_float(figure.key, _caption(view, figure)))
+    if view.anonymous:
+        page = site.report(view)
+        written["report.html"] = Drawn(page.description, lambda: page.text().encode())
+    return written | {MAIN: _main(view, found, floats)}
+
+
+def _numbers_tex(view: StudyView, found: list[Number]) -> str:
+    def defined(each: Number) -> str:
+        if each.value is None:
+            return r"\prespecunresolved"
+        shown = inline(each.shown)
+        return rf"\prespecflagged{{{shown}}}" if each.flags else shown
+
+    texts = {key: inline(words) for key, words in prose.sentences(view).items()}
+    texts |= {each.key: defined(each) for each in found}
+    return "\n".join(
+        [
+            _BANNER,
+            files("prespec.cards.paper").joinpath("macros.tex").read_text("utf-8"),
+            rf"\def\prespecstudy{{{view.plan.study}/{view.plan.scale}}}",
+            *(rf"\prespecdefine{{{key}}}{{{text}}}" for key, text in texts.items()),
+            "",
+        ]
+    )
+
+
+def _numbers_csv(found: list[Number]) -> str:
+    """At full precision."""
+
+    def row(each: Number) -> list[str]:
+        status = "unresolved" if each.value is None else "flagged" if each.flags else "clean"
+        value = each.value if isinstance(each.value, str) else json.dumps(each.value)
+        return [each.key, "" if each.value is None else value, status, " ".join(each.flags)]
+
+    return tables.csv_text([["key", "value", "status", "flags"], *map(row, found)])
+
+
+def _tables(view: StudyView, figures: list[Figure]) -> Iterator[tuple[str, Text, Table]]:
+    """Each with its file's name and its caption. A card's words around it join the caption."""
+    sections: dict[str, tuple[Text, Iterable[Block]]] = {
+        "arms": (("The arms. ", arms.how_to_read(view)), arms.arms_table(view)),
+        "gaps": ("Gaps between arms.", gaps.gaps_table(view)),
+        "effects": ("Effects of the grid's keys.", gaps.effects(view)),
+        "searches": ("What each search chose.", searches.winners(view)),
+        "ablations": ("Ablations.", gaps.ablations(view)),
+        "study": ("Results about the whole study.", arms.study_results(view)),
+        "pairs": ("Results about pairs of arms.", arms.pair_results(view)),
+        "predictions": (("Predictions. ", verdict.score(view)), predictions.predictions(view)),
+        "post-hoc": ("Post hoc claims, which are not scored.", predictions.predictions(view, True)),
+        "forecasts": ("Forecasts.", predictions.forecasts(view)),
+        "gates": ("Gates.", gates.gates(view)),
+    }
+    for each in figures:
+        if rows := each.table:
+            align = "".join("r" if is_numeric else "l" for is_numeric in rows.numeric)
+            listing = blocks.table(rows.header, rows.rows, align)
+            sections[f"rows-{each.key}"] = (_caption(view, each), listing)
+    for name, (caption, section) in sections.items():
+        found = list(section)
+        words = [block.words for block in found if isinstance(block, blocks.Paragraph)]
+        if table := next((block for block in found if isinstance(block, Table)), None):
+            yield name, blocks.sentences(caption, *words), table
+
+
+def _caption(view: StudyView, figure: Figure) -> Text:
+    title = figure.title if figure.title.endswith((".", "?", "!")) else f"{figure.title}."
+    stop = f"Shown at {figure.chart.stops[-1]}." if figure.chart and figure.chart.stops else ""
+    return blocks.sentences(blocks.Bold(title), view.inline(figure.note), figure.guide, stop)
+
+
+def _described(chart: Chart, stamp: list[str]) -> tuple[str, float]:
+    """The chart's description for print, and its width there."""
+    is_tall = sum((panel.height or WIDTH) + 60 for panel in chart.panels) > TALLEST_COLUMN
+    columns = 2 if is_tall and len(chart.panels) > 1 else 1
+    width = WIDTH if chart.panels[0].height is None else WIDTH - 30
+    return json.dumps(chart.spec(columns, width, stamp)), PAGE if columns == 2 else COLUMN
+
+
+def _table_float(name: str, caption: Text, is_long: bool) -> str:
+    said = rf"\caption[]{{{inline(caption)}}}\label{{tab:{name}}}"
+    if is_long:  # it cannot float
+        number = r"\refstepcounter{table}\noindent Table~\thetable: "
+        return f"\\clearpage\n{number}{inline(caption)}\n\\input{{tables/{name}}}\\addtocounter{{table}}{{-1}}"
+    return f"\\begin{{table}}[htbp]\n\\centering\n{said}\\medskip\n\\input{{tables/{name}}}\n\\end{{table}}"
+
+
+def _figure_float(key: str, caption: Text) -> str:
+    return "\n".join(
+        [
+            r"\begin{figure}[htbp]",
+            r"\centering",
+            rf"\prespecfigure{{figures/{key}.pdf}}",
+            rf"\caption[]{{{inline(caption)}}}\label{{fig:{key}}}",
+            r"\end{figure}",
+        ]
+    )
+
+
+def _main(view: StudyView, found: list[Number], floats: list[str]) -> str:
+    result = view.plan.results[0]
+    keys = {each.key for each in found if each.value is not None}
+    quoted = []
+    for arm in list(view.plan.arms)[: blocks.LONGEST_LIST]:
+        key = f"{spelt(arm)}.{result}"
+        interval = rf" \prespec{{{key}/interval}}" if f"{key}/interval" in keys else ""
+        quoted.append(rf"\prespec{{{key}}}{interval} for {inline(arm)}")
+    pages = ["\n\n".join(floats[start : start + 8]) for start in range(0, len(floats), 8)]
+    template = files("prespec.cards.paper").joinpath(MAIN).read_text("utf-8")
+    return Template(template).substitute(
+        title=inline(view.plan.title),
+        question=inline(view.plan.question),
+        answer=latex.render(each for each in verdict.answer(view) if not isinstance(each, Heading)),
+        result=inline(in_sentence(view.label(result))),
+        values=",\n".join(quoted),
+        floats="\n\n\\clearpage\n".join(pages),
+    )
