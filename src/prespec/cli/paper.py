@@ -10,7 +10,6 @@ from rich.progress import track
 
 from prespec.cards.paper.folder import Paper
 from prespec.cards.paper.manuscript import MAIN
-from prespec.cards.view import load_view
 from prespec.cli.terminal import scale_option
 from prespec.errors import PrespecError
 from prespec.plan.workspace import Workspace
@@ -26,7 +25,7 @@ from prespec.wording import counted
 def paper(study: str, folder: Path, scale: str | None, anonymous: bool, check: bool) -> None:
     """Write a study's numbers, tables and figures to DIR, for LaTeX."""
     workspace = Workspace.find()
-    scale = workspace.scale_of(study, scale)
+    scale = workspace.scale(study, scale)
     files = Paper(workspace, study, scale, folder)
     if check:
         if drift := files.drift(anonymous):

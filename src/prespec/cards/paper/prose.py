@@ -19,21 +19,13 @@ def sentences(view: StudyView) -> dict[str, str]:
 
 def notes(view: StudyView) -> list[str]:
     """What every table carries with it."""
-    return [*filter(None, [_incomplete(view)]), *(f"† {flag.text}" for flag in view.flags)]
+    return [f"† {flag.text}" for flag in view.flags]
 
 
 def stamp(view: StudyView) -> list[str]:
     """The same in brief, for the face of a figure."""
-    kinds = listed(dict.fromkeys(flag.kind for flag in view.flags), most=3)
-    return list(filter(None, [_incomplete(view), kinds and f"† This study is flagged: {kinds}."]))
-
-
-def _incomplete(view: StudyView) -> str:
-    unrun, planned = len(view.history.unrun), counted(len(view.plan.runs), "planned run")
-    diverged = sum(run.status == "diverged" for run in view.runs)
-    counts = {"missing": unrun, "diverged": diverged}
-    lacking = listed(f"{count:,} {word}" for word, count in counts.items() if count)
-    return lacking and f"Incomplete: of {planned}, {lacking}."
+    kinds = listed(dict.fromkeys(flag.kind for flag in view.flags), most=2)
+    return [f"† Flagged: {kinds}"] if kinds else []
 
 
 def _method(view: StudyView) -> str:
