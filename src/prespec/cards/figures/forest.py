@@ -1,5 +1,6 @@
 """The forest plot: a row for each estimate, with its interval, on a scale that suits it."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,7 +19,7 @@ from prespec.cards.figures.layers import downwards, row_names
 from prespec.cards.figures.rows import is_plottable, number
 from prespec.cards.figures.series import span
 
-PITCH = 34
+LINE, MARKS = 14, 20  # the heights of a line of a row's name, and of its marks
 WIDEST_RATIO = 12  # of the largest estimate to the smallest on one axis, intervals included
 _IS_ESTIMATE = "isValid(datum.value)"
 
@@ -30,6 +31,10 @@ class Entry:
     interval: tuple[float, float]
     is_clear: bool  # of zero, or of a claim's bounds
     bounds: tuple[float | None, float | None] = (None, None)  # between which a claim puts it
+
+    @property
+    def lines(self) -> list[str]:
+        return textwrap.wrap(self.name, 46, max_lines=3, placeholder="…", break_on_hyphens=False)
 
     @property
     def reach(self) -> float:
@@ -105,17 +110,21 @@ def _by_size(entries: list[Entry]) -> list[list[Entry]]:
 
 
 def _height(entries: Sequence[Entry]) -> int:
-    return PITCH * len(entries) + 2
+    return sum(LINE * len(each.lines) + MARKS for each in entries) + 2
 
 
 def _panel(
     title: str, entries: list[Entry], places: list[Spec], across: Spec, beneath: list[Spec]
 ) -> Panel:
     rows: list[Spec] = []
-    for i, (each, place) in enumerate(zip(entries, places, strict=True)):
+    top = 2
+    for each, place in zip(entries, places, strict=True):
+        for line in each.lines:
+            rows.append({"name": line, "at": top + LINE / 2})
+            top += LINE
         says = f"{each.name}: {_figures(each)}"
-        rows.append({"name": each.name, "at": i * PITCH + 9})
-        rows.append(place | {"at": i * PITCH + 24, "is_clear": each.is_clear, "says": says})
+        rows.append(place | {"at": top + MARKS * 0.4, "is_clear": each.is_clear, "says": says})
+        top += MARKS
     down = downwards(_height(entries))
     line = READABLE | {"color": COLOURS[0], "strokeWidth": 2}
     dot = READABLE | {"stroke": COLOURS[0], "strokeWidth": 1.5}

@@ -42,7 +42,9 @@ class Paper:
     scale: str
     folder: Path
 
-    def write(self, anonymous: bool, progress: Callable[[list[str]], Iterable[str]] = iter) -> list[str]:
+    def write(
+        self, anonymous: bool, progress: Callable[[list[str]], Iterable[str]] = iter
+    ) -> list[str]:
         """Returns the paths written or removed. Nothing is written until all is drawn."""
         manifest, wanted = self._manifest(), self._wanted(anonymous)
         stale = [path for path in wanted if self._fault(manifest, wanted, path)]

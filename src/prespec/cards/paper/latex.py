@@ -18,6 +18,8 @@ def _block(block: Block) -> str:
     match block:
         case b.Heading():
             return rf"\{_HEADINGS.get(block.level, 'subsubsection*')}{{{inline(block.words)}}}"
+        case b.Navigation():
+            return ""
         case b.Bullets():
             items = "\n".join(rf"\item {inline(item)}" for item in block.items)
             return _within("enumerate" if block.numbered else "itemize", items)

@@ -14,12 +14,12 @@ from prespec.cards.figures.chart import WIDTH, Chart
 from prespec.cards.figures.study import Figure, study_figures
 from prespec.cards.pages.plan import plan_page
 from prespec.cards.paper import latex, prose, tables
-from prespec.cards.paper.numbers import Number, numbers
+from prespec.cards.paper.numbers import Number, arm_key, numbers
+from prespec.cards.paper.results import Numbers, Tabled, results
 from prespec.cards.paper.text import inline
 from prespec.cards.sections import arms, gaps, gates, predictions, searches, verdict
 from prespec.cards.typography import in_sentence
 from prespec.cards.view import StudyView
-from prespec.plan.claims import spelt
 
 MAIN = "main.tex"
 COLUMN, PAGE = 234, 486  # widths in points: 3.25 and 6.75 inches
@@ -46,25 +46,26 @@ def manuscript(view: StudyView) -> Files:
         "preregistration.tex": f"{_BANNER}\n{latex.render(plan_page(view))}\n",
     }
     floats, notes = [], prose.notes(view)
-    for name, caption, table in _tables(view, figures):
-        is_long = tables.is_long(table)
-        written[f"tables/{name}.tex"] = f"{_BANNER}\n{tables.latex(table, notes, is_long)}\n"
-        written[f"tables/{name}.csv"] = tables.as_csv(table, notes)
-        floats.append(_table_float(name, caption, is_long))
+    for each in [*results(view, found), *_card_tables(view, figures)]:
+        is_long, stem = tables.is_long(each.table), f"tables/{each.name}"
+        written[f"{stem}.tex"] = f"{_BANNER}\n{tables.latex(each.table, notes, is_long)}\n"
+        written[f"{stem}.csv"] = tables.csv_text(each.rows)
+        macro = "prespeclongtable" if is_long else "prespectable"
+        floats.append(rf"\{macro}{{{each.name}}}{{{inline(each.caption)}}}")
     for figure in figures:
         if figure.chart:
             description, points = _described(figure.chart, prose.stamp(view))
             for suffix, draw in (("pdf", drawing.pdf), ("png", drawing.png)):
                 drawn = Drawn(description, partial(draw, description, points))
                 written[f"figures/{figure.key}.{suffix}"] = drawn
-            floats.append(_figure_float(figure.key, _caption(view, figure)))
+            floats.append(rf"\prespecfigure{{{figure.key}}}{{{inline(_caption(view, figure))}}}")
     if view.anonymous:
         page = site.report(view)
         written["report.html"] = Drawn(page.description, lambda: page.text().encode())
     return written | {MAIN: _main(view, found, floats)}
 
 
-def _numbers_tex(view: StudyView, found: list[Number]) -> str:
+def _numbers_tex(view: StudyView, found: Numbers) -> str:
     def defined(each: Number) -> str:
         if each.value is None:
             return r"\prespecunresolved"
@@ -72,7 +73,7 @@ def _numbers_tex(view: StudyView, found: list[Number]) -> str:
         return rf"\prespecflagged{{{shown}}}" if each.flags else shown
 
     texts = {key: inline(words) for key, words in prose.sentences(view).items()}
-    texts |= {each.key: defined(each) for each in found}
+    texts |= {each.key: defined(each) for each in found.values()}
     return "\n".join(
         [
             _BANNER,
@@ -84,23 +85,19 @@ def _numbers_tex(view: StudyView, found: list[Number]) -> str:
     )
 
 
-def _numbers_csv(found: list[Number]) -> str:
+def _numbers_csv(found: Numbers) -> str:
     """At full precision."""
 
     def row(each: Number) -> list[str]:
         status = "unresolved" if each.value is None else "flagged" if each.flags else "clean"
-        value = each.value if isinstance(each.value, str) else json.dumps(each.value)
-        return [each.key, "" if each.value is None else value, status, " ".join(each.flags)]
+        return [each.key, each.exact, status, " ".join(each.flags)]
 
-    return tables.csv_text([["key", "value", "status", "flags"], *map(row, found)])
+    return tables.csv_text([["key", "value", "status", "flags"], *map(row, found.values())])
 
 
-def _tables(view: StudyView, figures: list[Figure]) -> Iterator[tuple[str, Text, Table]]:
-    """Each with its file's name and its caption. A card's words around it join the caption."""
+def _card_tables(view: StudyView, figures: list[Figure]) -> Iterator[Tabled]:
+    """The other tables, as the cards have them. A card's words around one join its caption."""
     sections: dict[str, tuple[Text, Iterable[Block]]] = {
-        "arms": (("The arms. ", arms.how_to_read(view)), arms.arms_table(view)),
-        "gaps": ("Gaps between arms.", gaps.gaps_table(view)),
-        "effects": ("Effects of the grid's keys.", gaps.effects(view)),
         "searches": ("What each search chose.", searches.winners(view)),
         "ablations": ("Ablations.", gaps.ablations(view)),
         "study": ("Results about the whole study.", arms.study_results(view)),
@@ -111,15 +108,16 @@ def _tables(view: StudyView, figures: list[Figure]) -> Iterator[tuple[str, Text,
         "gates": ("Gates.", gates.gates(view)),
     }
     for each in figures:
-        if rows := each.table:
-            align = "".join("r" if is_numeric else "l" for is_numeric in rows.numeric)
-            listing = blocks.table(rows.header, rows.rows, align)
+        if kept := each.table:
+            align = "".join("r" if is_numeric else "l" for is_numeric in kept.numeric)
+            listing = blocks.table(kept.header, kept.rows, align)
             sections[f"rows-{each.key}"] = (_caption(view, each), listing)
     for name, (caption, section) in sections.items():
         found = list(section)
         words = [block.words for block in found if isinstance(block, blocks.Paragraph)]
         if table := next((block for block in found if isinstance(block, Table)), None):
-            yield name, blocks.sentences(caption, *words), table
+            rows = tables.csv_rows(table, [flag.text for flag in view.flags])
+            yield Tabled(name, blocks.sentences(caption, *words), table, rows)
 
 
 def _caption(view: StudyView, figure: Figure) -> Text:
@@ -136,32 +134,12 @@ def _described(chart: Chart, stamp: list[str]) -> tuple[str, float]:
     return json.dumps(chart.spec(columns, width, stamp)), PAGE if columns == 2 else COLUMN
 
 
-def _table_float(name: str, caption: Text, is_long: bool) -> str:
-    said = rf"\caption[]{{{inline(caption)}}}\label{{tab:{name}}}"
-    if is_long:  # it cannot float
-        number = r"\refstepcounter{table}\noindent Table~\thetable: "
-        return f"\\clearpage\n{number}{inline(caption)}\n\\input{{tables/{name}}}\\addtocounter{{table}}{{-1}}"
-    return f"\\begin{{table}}[htbp]\n\\centering\n{said}\\medskip\n\\input{{tables/{name}}}\n\\end{{table}}"
-
-
-def _figure_float(key: str, caption: Text) -> str:
-    return "\n".join(
-        [
-            r"\begin{figure}[htbp]",
-            r"\centering",
-            rf"\prespecfigure{{figures/{key}.pdf}}",
-            rf"\caption[]{{{inline(caption)}}}\label{{fig:{key}}}",
-            r"\end{figure}",
-        ]
-    )
-
-
-def _main(view: StudyView, found: list[Number], floats: list[str]) -> str:
+def _main(view: StudyView, found: Numbers, floats: list[str]) -> str:
     result = view.plan.results[0]
-    keys = {each.key for each in found if each.value is not None}
+    keys = {key for key, each in found.items() if each.value is not None}
     quoted = []
     for arm in list(view.plan.arms)[: blocks.LONGEST_LIST]:
-        key = f"{spelt(arm)}.{result}"
+        key = arm_key(arm, result)
         interval = rf" \prespec{{{key}/interval}}" if f"{key}/interval" in keys else ""
         quoted.append(rf"\prespec{{{key}}}{interval} for {inline(arm)}")
     pages = ["\n\n".join(floats[start : start + 8]) for start in range(0, len(floats), 8)]

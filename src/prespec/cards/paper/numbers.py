@@ -1,5 +1,6 @@
 """Every figure that a manuscript may quote, under a key, with the flags that bear on it."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,8 +9,10 @@ from typing import Any
 from prespec.cards.typography import number
 from prespec.cards.view import StudyView
 from prespec.plan.claims import spelt
+from prespec.plan.schema import Gap
 from prespec.registry.formats import Record
 from prespec.verdict.contrasts import Contrast
+from prespec.verdict.effects import Effect
 from prespec.verdict.gaps import ablation_costs
 from prespec.verdict.intervals import Estimate
 from prespec.verdict.noise import Noise
@@ -23,18 +26,39 @@ class Number:
     shown: str
     flags: tuple[str, ...]
 
+    @property
+    def marked(self) -> str:
+        if self.value is None:
+            return "unresolved"
+        return f"{self.shown}†" if self.flags else self.shown
 
-def numbers(view: StudyView) -> list[Number]:
-    """A key has only letters, digits and `_ . + - /`. One that repeats gains a count."""
-    found: dict[str, Number] = {}
-    for each in _Reader(view).everything():
-        key = stem = re.sub(r"[^\w./+-]+", "-", each.key, flags=re.ASCII)
-        repeats = 1
-        while key in found:
-            repeats += 1
-            key = f"{stem}-{repeats}"
-        found[key] = Number(key, each.value, each.shown, each.flags)
-    return list(found.values())
+    @property
+    def exact(self) -> str:
+        if self.value is None:
+            return ""
+        return self.value if isinstance(self.value, str) else json.dumps(self.value)
+
+
+def numbers(view: StudyView) -> dict[str, Number]:
+    return {each.key: each for each in _Reader(view).everything()}
+
+
+def arm_key(arm: str, result: str) -> str:
+    return f"{spelt(arm)}.{_part(result)}"
+
+
+def gap_key(gap: Gap) -> str:
+    return f"gap/{spelt(gap.start)}/{arm_key(gap.end, gap.result)}"
+
+
+def effect_key(effect: Effect) -> str:
+    parts = re.split(": | → | × ", effect.label.replace("slope per ", "per-"))
+    return "/".join(["effect", *map(_part, parts)])
+
+
+def _part(name: str) -> str:
+    """Any other character is spelt by its code, so that TeX can read it and no two names meet."""
+    return re.sub(r"[^\w.-]", lambda found: f"+{ord(found[0]):x}+", name, flags=re.ASCII)
 
 
 class _Reader:
@@ -46,14 +70,16 @@ class _Reader:
         for arm, planned in view.plan.arms.items():
             recorded = (name for run in history.runs(arm) for name in run.results)
             for result in dict.fromkeys([*planned.results, *recorded]):
-                yield from self.reading(f"{spelt(arm)}.{result}", view.read(arm, result), [arm])
+                yield from self.reading(arm_key(arm, result), view.read(arm, result), [arm])
         about, arms = history.about_study(), list(view.plan.arms)
-        for name in dict.fromkeys([*view.plan.study_results, *(n for r in about for n in r.results)]):
-            yield from self.reading(f"study.{name}", read_study(history, name), arms)
+        for name in dict.fromkeys(
+            [*view.plan.study_results, *(n for r in about for n in r.results)]
+        ):
+            yield from self.reading(f"study.{_part(name)}", read_study(history, name), arms)
         pairs = {(pair, n): None for r in about for pair, found in r.pairs.items() for n in found}
         for pair, name in pairs:
             first, second = pair.split(":")
-            key = f"pair/{spelt(first)}/{spelt(second)}.{name}"
+            key = f"pair/{spelt(first)}/{arm_key(second, name)}"
             yield from self.reading(key, read_pair(history, first, second, name), [first, second])
         yield from self.differences()
         yield from self.predictions()
@@ -66,7 +92,7 @@ class _Reader:
             for flag in self.view.flags
             if read & set(flag.arms)
             or prediction in flag.predictions
-            or not (flag.arms or flag.predictions)
+            or not (flag.arms or (flag.predictions and flag.kind != "gate-failed"))
         )
 
     def reading(self, key: str, reading: Reading, arms: list[str]) -> Iterator[Number]:
@@ -74,7 +100,9 @@ class _Reader:
         yield Number(key, reading.value, self.view.shown(reading.value, result), flags)
         if isinstance(reading.value, str | list):
             return
-        yield Number(f"{key}/sd", reading.sd, self.view.shown(reading.sd, result), flags)
+        mean = self.view.shown(reading.value, result)
+        places = len(mean.partition(".")[2]) if "." in mean and "e" not in mean else None
+        yield Number(f"{key}/sd", reading.sd, number(reading.sd, places), flags)
         estimate = Contrast(((reading, 1),), self.noise).estimate
         yield from self.interval(key, estimate, result, flags)
 
@@ -92,15 +120,14 @@ class _Reader:
         view = self.view
         for each in view.gaps:
             gap, change, ratio = each.gap, each.difference.change, each.difference.ratio
-            key = f"gap/{spelt(gap.start)}/{spelt(gap.end)}.{gap.result}"
+            key = gap_key(gap)
             flags = self.flags([gap.start, gap.end])
             yield Number(key, change, view.shown(change, gap.result, signed=True), flags)
             yield from self.interval(key, each.corrected, gap.result, flags)
             percent = None if ratio is None else 100 * (ratio - 1)
             yield Number(f"{key}/percent", percent, f"{number(percent, 1, signed=True)}%", flags)
         for effect in view.effects:
-            words = re.sub(r": | → | × ", "/", effect.label)
-            key, flags = f"effect/{words}", self.flags(_arms(effect.runs))
+            key, flags = effect_key(effect), self.flags(_arms(effect.runs))
             shown = view.shown(effect.value, effect.result, signed=True)
             yield Number(key, effect.value, shown, flags)
             yield from self.interval(key, effect.corrected, effect.result, flags)

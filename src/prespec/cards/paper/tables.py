@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Sequence
 
@@ -16,11 +17,11 @@ _NUMBER = re.compile(r"[-+−]?(\d{1,3}(,\d{3})+|\d+)(\.\d+)?(e[-+−]?\d+)?%?")
 
 def is_long(table: Table) -> bool:
     widths = _widths(table)
-    heights = (
-        max(sum(len(line) // width + 1 for line in _lines(cell)) for cell, width in zip(row, widths))  # noqa: B905
-        for row in table.rows
-    )
-    return sum(heights) > TALLEST
+
+    def height(cell: Text, width: int) -> int:
+        return sum(math.ceil(len(line) / width) for line in _lines(cell))
+
+    return sum(max(map(height, row, widths)) for row in table.rows) > TALLEST
 
 
 def latex(table: Table, notes: Sequence[str] = (), may_break: bool = False) -> str:
@@ -36,8 +37,8 @@ def latex(table: Table, notes: Sequence[str] = (), may_break: bool = False) -> s
         return " & ".join(map(_cell, cells, table.align, wraps)) + r" \\"
 
     def note(words: str) -> str:
-        column = _column("l", whole, wraps=True)
-        return rf"\multicolumn{{{len(ems)}}}{{@{{}}{column}@{{}}}}{{\footnotesize {inline(words)}}} \\"
+        column = "@{}" + _column("l", whole, wraps=True) + "@{}"
+        return rf"\multicolumn{{{len(ems)}}}{{{column}}}{{\footnotesize {inline(words)}}} \\"
 
     kind = "longtable" if may_break else "tabular"
     lines = [
@@ -95,11 +96,11 @@ def _widths(table: Table) -> list[int]:
     return list(map(min, natural, least))
 
 
-def as_csv(table: Table, notes: Sequence[str] = ()) -> str:
-    """The notes go in a last column, on every row."""
-    header, remark = ([["Flags"], [" ".join(notes)]]) if notes else ([], [])
+def csv_rows(table: Table, flags: Sequence[str]) -> list[list[str]]:
+    """The flags, if there are any, go in a last column, on every row."""
+    header, remark = (["Flags"], [" ".join(flags)]) if flags else ([], [])
     rows = ([*map(plain, row), *remark] for row in table.rows)
-    return csv_text([[*map(plain, table.header), *header], *rows])
+    return [[*map(plain, table.header), *header], *rows]
 
 
 def csv_text(rows: Iterable[Sequence[str]]) -> str:
