@@ -51,7 +51,11 @@ def svg(description: str) -> str:
         raise PrespecError(CANNOT_DRAW)
     import vl_convert
 
-    return vl_convert.vegalite_to_svg(description, allowed_base_urls=[])
+    try:
+        return vl_convert.vegalite_to_svg(description, allowed_base_urls=[])
+    except ValueError as error:
+        cause = " ".join(str(error).splitlines()[:2])
+        raise PrespecError(f"a chart could not be drawn: {cause}") from None
 
 
 def themed_svg(description: str) -> str:

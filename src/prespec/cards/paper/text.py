@@ -13,71 +13,23 @@ _SYMBOLS = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠ�
 _SYMBOLS |= {"×": "times", "±": "pm", "→": "rightarrow", "←": "leftarrow", "≤": "leq", "≥": "geq"}
 _SYMBOLS |= {"≈": "approx", "≠": "neq", "∞": "infty", "·": "cdot", "✓": "surd", "✗": "times"}
 _WORDS = {"\\": "backslash", "^": "asciicircum", "~": "asciitilde", "<": "less", ">": "greater"}
-_WORDS |= {"|": "bar", '"': "quotedbl", "`": "asciigrave", "–": "endash", "—": "emdash"}
+_WORDS |= {"|": "bar", '"': "quotedbl", "–": "endash", "—": "emdash"}
 _WORDS |= {"…": "ellipsis"}
 _ESCAPES = {
     **{c: rf"\ensuremath{{\{name}}}" for c, name in _SYMBOLS.items()},
     **{c: rf"\text{name}{{}}" for c, name in _WORDS.items()},
     **{c: f"\\{c}" for c in "#$%&_{}"},
     **{c: f"{{{c}}}" for c in "[]*"},  # which `\\` or `\item` would take as an argument
+    "`": r"\`{}",
+    "²": r"\textsuperscript{2}",
     "†": r"\ensuremath{{}^\dagger}",
     "−": r"\ensuremath{-}",
     "\N{NO-BREAK SPACE}": "~",
 }
-_MATHS = set(_SYMBOLS.values()) | set(
-    [
-        "frac",
-        "sqrt",
-        "sum",
-        "prod",
-        "int",
-        "partial",
-        "nabla",
-        "log",
-        "exp",
-        "sin",
-        "cos",
-        "tanh",
-        "max",
-        "min",
-        "hat",
-        "bar",
-        "tilde",
-        "dot",
-        "ddot",
-        "vec",
-        "left",
-        "right",
-        "langle",
-        "rangle",
-        "ell",
-        "in",
-        "to",
-        "le",
-        "ge",
-        "sim",
-        "top",
-        "mid",
-        "dots",
-        "ldots",
-        "cdots",
-        "quad",
-        "varepsilon",
-        "varphi",
-        "mathrm",
-        "mathbf",
-        "mathcal",
-        "mathit",
-        "text",
-        "operatorname",
-        ",",
-        ";",
-        "!",
-        "|",
-        "{",
-        "}",
-    ]
-)
+_COMMANDS = """frac sqrt sum prod int partial nabla log exp sin cos tanh max min hat bar tilde dot
+ddot vec left right langle rangle ell in to le ge sim top mid dots ldots cdots quad varepsilon
+varphi mathrm mathbf mathcal mathit text operatorname , ; ! | { }"""
+_MATHS = {*_SYMBOLS.values(), *_COMMANDS.split()}
 _UNSEEN = re.compile(r"[^\S\xa0]+")
 _LIGATURE = re.compile(r"([-,'])(?=\1)")
 _BREAKS = re.compile(r"(?<=[._/,=(:])(?=[^\W\d])|(?<=\w{24})(?=\w{4})")
