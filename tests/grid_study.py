@@ -40,7 +40,9 @@ def grid_study(root, text=STUDY):
         for key in keys:
             config = history.config(key)
             results = {"loss": loss(config, key.seed)}
-            record = Record(lock=lock.digest, key=key, started=now(), results=results, config=config)
+            record = Record(
+                lock=lock.digest, key=key, started=now(), results=results, config=config
+            )
             drafts.append((record, Evidence()))
         add_records(history, drafts)
     return registry

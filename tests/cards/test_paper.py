@@ -139,7 +139,11 @@ def test_a_flagged_figure_is_marked_in_every_file_that_holds_it(odd):
     for key in ("cold.loss", "gap/cold/long_2.loss/low", "prediction/P_1", "brier"):
         assert statuses[key] == "flagged"
     assert statuses["long_2.loss"] == statuses["prediction/P2"] == "clean"
-    assert [flag in row["flags"] for row in table(folder / "tables/arms.csv")] == [True, False, False]
+    assert [flag in row["flags"] for row in table(folder / "tables/arms.csv")] == [
+        True,
+        False,
+        False,
+    ]
     assert all(flag in file.read_text() for file in folder.glob("tables/*"))
     assert all("Flagged" in text_of(file) for file in folder.glob("figures/*.pdf"))
 
@@ -148,8 +152,13 @@ def test_a_flagged_figure_is_marked_in_every_file_that_holds_it(odd):
 def test_an_unresolved_figure_says_so_and_an_unknown_key_stops_latex(warmup):
     warmup.run("cold", 0)
     warmup.cli("paper", "warmup", "paper")
-    folder, source = warmup.root / "paper", r"\documentclass{article}\input{numbers}\begin{document}"
-    (folder / "a.tex").write_text(source + r"$x=\prespec{cold.loss}$, \prespec{prediction/P1}\end{document}")
+    folder, source = (
+        warmup.root / "paper",
+        r"\documentclass{article}\input{numbers}\begin{document}",
+    )
+    (folder / "a.tex").write_text(
+        source + r"$x=\prespec{cold.loss}$, \prespec{prediction/P1}\end{document}"
+    )
     log, text = compiled(folder, "a")
     assert text.startswith("x=[unresolved],[unresolved]")
     assert "An unresolved figure is quoted" in log
@@ -179,7 +188,9 @@ def test_a_spreadsheet_reads_numbers_as_numbers_and_runs_no_formula(odd):
     assert csv_text([["=1+1", "+x", "-x", "@a", "\t=b", "−1,234.5", "-1e-05"]]) == (
         "'=1+1,'+x,'-x,'@a,'=b,-1234.5,-1e-05\n"
     )
-    first, second = (list(row.values())[1] for row in table(odd.root / "paper/tables/predictions.csv"))
+    first, second = (
+        list(row.values())[1] for row in table(odd.root / "paper/tables/predictions.csv")
+    )
     assert first.startswith("'=1+1") and second.startswith(ODD)
 
 
@@ -188,7 +199,9 @@ def test_maths_that_would_not_compile_is_printed_as_text(tex):
     assert inline(Math(tex)).startswith(r"\texttt")
 
 
-def test_check_fails_on_a_new_result_an_edit_or_a_loss_and_draws_nothing(warmup, paper, monkeypatch):
+def test_check_fails_on_a_new_result_an_edit_or_a_loss_and_draws_nothing(
+    warmup, paper, monkeypatch
+):
     def drift():
         with monkeypatch.context() as patch:
             patch.delattr(drawing, "svg")
@@ -201,7 +214,9 @@ def test_check_fails_on_a_new_result_an_edit_or_a_loss_and_draws_nothing(warmup,
     (paper / "numbers.tex").write_text(edited)
     (paper / "figures/headline.png").unlink()
     status, said = drift()
-    assert status == 1 and "numbers.tex has been edited" in said and "headline.png is missing" in said
+    assert (
+        status == 1 and "numbers.tex has been edited" in said and "headline.png is missing" in said
+    )
     warmup.cli("paper", "warmup", "paper")
     assert drift()[0] == 0
     assert [f.read_text() for f in warmup.root.glob(".prespec/replaced/*numbers.tex")] == [edited]
@@ -231,10 +246,14 @@ def test_an_anonymous_folder_names_nobody_and_keeps_the_flags(odd, monkeypatch):
     monkeypatch.delenv(drawing.SWITCH, raising=False)
     named = (odd.root / "paper/preregistration.tex").read_text()
     assert "Quill" in named
-    shutil.copytree(odd.root / "paper", odd.root / "review", ignore=shutil.ignore_patterns("main.[alp]*"))
+    shutil.copytree(
+        odd.root / "paper", odd.root / "review", ignore=shutil.ignore_patterns("main.[alp]*")
+    )
     assert odd.cli("paper", "warmup", "review", "--anonymous").exit_code == 0
     for file in (odd.root / "review").rglob("*.*"):
-        assert not re.search(rb"Quill|d00dd00d|" + re.escape(bytes(odd.root)), file.read_bytes()), file
+        assert not re.search(rb"Quill|d00dd00d|" + re.escape(bytes(odd.root)), file.read_bytes()), (
+            file
+        )
     report = (odd.root / "review/report.html").read_text()
     assert "failed for cold" in report and "vegaEmbed" in report
     assert odd.cli("paper", "warmup", "review", "--check").exit_code == 0

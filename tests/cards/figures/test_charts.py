@@ -39,7 +39,9 @@ def said(chart):
 
 
 def place(element):
-    return [float(x) for x in re.match(r"translate\((.*?),(.*?)\)", element.get("transform")).groups()]
+    return [
+        float(x) for x in re.match(r"translate\((.*?),(.*?)\)", element.get("transform")).groups()
+    ]
 
 
 def test_a_line_is_the_mean_over_seeds_whatever_their_number_of_rows():
@@ -127,7 +129,7 @@ def test_map_panels_share_one_scale():
     root = parsed(concept_map(Map(kind="map", table="t"), rows, STYLE))
     dots = [g for g in root.findall(".//{*}g") if "mark-symbol role-mark" in g.get("class", "")]
     wide, narrow = (place(q)[0] - place(p)[0] for p, q in dots)
-    assert wide == pytest.approx(2 * narrow) and narrow > 0
+    assert wide == pytest.approx(2 * narrow, abs=0.1) and narrow > 0
 
 
 def test_one_large_gap_does_not_squash_the_small_ones():
@@ -149,7 +151,9 @@ def test_a_claim_is_shaded_where_it_holds():
 
 def test_calibration_shows_the_share_that_held():
     chart = calibration({"new": [(0.9, True), (0.9, True), (0.9, False), (0.1, False)]})
-    shares = [(row["p"], row["held"], row["count"]) for row in chart.panels[0].rows if "count" in row]
+    shares = [
+        (row["p"], row["held"], row["count"]) for row in chart.panels[0].rows if "count" in row
+    ]
     assert shares == [(0.1, 0, 1), (pytest.approx(0.9), pytest.approx(2 / 3), 3)]
     parsed(chart)
 

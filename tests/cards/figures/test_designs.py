@@ -1,4 +1,4 @@
-"""A study's figures: those it gets by default, config keys on axes, and options that cannot apply."""
+"""A study's figures: the default ones, config keys on axes, and options that cannot apply."""
 
 from statistics import fmean
 
@@ -72,7 +72,9 @@ def test_every_search_is_drawn_with_its_winner_ringed(grid):
 
 
 def test_a_search_over_two_keys_has_a_line_for_each_level_of_the_second(tmp_path):
-    text = STUDY.replace("1e-2]}", "1e-2], decay: [0, 0.1]}").replace("{lr: 1e-3,", "{decay: 0, lr: 1,")
+    text = STUDY.replace("1e-2]}", "1e-2], decay: [0, 0.1]}").replace(
+        "{lr: 1e-3,", "{decay: 0, lr: 1,"
+    )
     chart = figures(grid_study(tmp_path, text.replace("64, 256", "256")))["search-1"].chart
     assert [each.label for each in chart.series] == ["decay 0", "decay 0.1"]
     assert [len(panel.rows) for panel in chart.panels] == [6] * 6

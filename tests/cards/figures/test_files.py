@@ -56,7 +56,9 @@ def test_only_changed_charts_are_drawn_again_and_checks_draw_none(warmup, monkey
 def test_under_a_limit_on_address_space_cards_are_written_and_drawn_later(warmup):
     warmup.run_all()
     command = f"ulimit -v 8000000; {sys.executable} -m prespec cards"
-    done = subprocess.run(["sh", "-c", command], cwd=warmup.root, capture_output=True, text=True, env=os.environ)
+    done = subprocess.run(
+        ["sh", "-c", command], cwd=warmup.root, capture_output=True, text=True, env=os.environ
+    )
     headline = warmup.root / "cards/warmup/default/figures/headline.svg"
     assert (done.returncode, done.stderr.count("ulimit -v")) == (0, 1)
     assert "Not drawn yet" in headline.read_text()

@@ -68,7 +68,9 @@ class Reader:
         return self.page.get_by_role("status").first.inner_text()
 
     def rows(self, arm, table):
-        return [row for run in self.view.history.runs(arm) for row in self.view.evidence(run).tables[table]]
+        runs = [*self.view.history.runs(arm), *self.view.history.about_study()]
+        rows = (row for run in runs for row in self.view.evidence(run).tables.get(table, []))
+        return [row for row in rows if row.get("arm", arm) == arm]
 
     def curve(self, arm, name, step):
         runs = self.view.history.runs(arm)
@@ -195,7 +197,9 @@ def test_the_keyboard_reaches_every_value(read):
     for _ in reader.view.plan.arms:
         reader.page.keyboard.press("Tab")
     rows = reader.rows(next(iter(reader.view.plan.arms)), "by_length")
-    assert [figure(r"\d: #", reader.press("ArrowRight")) for _ in rows] == near([r["f1"] for r in rows])
+    assert [figure(r"\d: #", reader.press("ArrowRight")) for _ in rows] == near(
+        [r["f1"] for r in rows]
+    )
     assert reader.press("Escape") == ""
 
 

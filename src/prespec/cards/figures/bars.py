@@ -14,8 +14,9 @@ from prespec.cards.figures.chart import (
     numeric,
 )
 from prespec.cards.figures.layers import NOT_LOGARITHMIC, downwards, reference_lines, row_names
-from prespec.cards.figures.rows import Row, all_positive, grouped, levels, melted, number
+from prespec.cards.figures.rows import Row, all_positive, grouped, levels, melted
 from prespec.cards.figures.series import Point, Style, sentences
+from prespec.cards.typography import number
 from prespec.plan.presentation import Bars
 
 THICKNESS, NAME_HEIGHT = 13, 20

@@ -16,8 +16,9 @@ from prespec.cards.figures.chart import (
     numeric,
 )
 from prespec.cards.figures.layers import downwards, row_names
-from prespec.cards.figures.rows import is_plottable, number
+from prespec.cards.figures.rows import is_plottable
 from prespec.cards.figures.series import span
+from prespec.cards.typography import number
 
 LINE, MARKS = 14, 20  # the heights of a line of a row's name, and of its marks
 WIDEST_RATIO = 12  # of the largest estimate to the smallest on one axis, intervals included

@@ -10,8 +10,9 @@ from prespec.cards.figures.chart import (
     limited,
     width_of,
 )
-from prespec.cards.figures.rows import Row, grouped, levels, melted, number
+from prespec.cards.figures.rows import Row, grouped, levels, melted
 from prespec.cards.figures.series import Point, Style, has_seeds, varies_within
+from prespec.cards.typography import number
 from prespec.plan.presentation import Heatmap
 
 

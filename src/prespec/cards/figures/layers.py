@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from prespec.cards.figures.chart import BY_SERIES, CHANCE, HALO, INK, READABLE, Spec, layer
-from prespec.cards.figures.rows import number
+from prespec.cards.typography import number
 
 NOT_LOGARITHMIC = "An axis is linear, since not all of its values are positive."
 _DASHES = [[4, 3], [9, 3], [7, 3, 1.5, 3], [1.5, 2.5]]

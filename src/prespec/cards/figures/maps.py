@@ -25,9 +25,9 @@ from prespec.cards.figures.rows import (
     key_of,
     levels,
     name_of,
-    number,
 )
 from prespec.cards.figures.series import Style
+from prespec.cards.typography import number
 from prespec.plan.presentation import Map
 
 MARGIN, GAP, LINE = 20, 6, 10  # in pixels: around the points, before a label, and a label's height

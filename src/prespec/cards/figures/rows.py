@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from prespec import wording
-from prespec.errors import BadInput, unknown
+from prespec.cards.typography import number
 
 Row = Mapping[str, Any]
 LARGEST_PLOTTED = 1e100  # beyond it an axis's own arithmetic could overflow
@@ -24,10 +23,6 @@ def all_positive(values: Iterable[float]) -> bool:
     return all(value > 0 for value in values)
 
 
-def number(value: object, digits: int | None = None, signed: bool = False) -> str:
-    return wording.number(value, digits, signed, minus="−")
-
-
 def name_of(value: object) -> str:
     """A cell as the name of a series, a panel or a category."""
     if value is None:
@@ -39,12 +34,6 @@ def key_of(row: Row, column: str) -> Any:
     """A cell as something to group by. Numbers that print alike stay apart."""
     value = row.get(column, "")
     return value if isinstance(value, str) or is_plottable(value) else name_of(value)
-
-
-def require(rows: Sequence[Row], columns: Iterable[str]) -> None:
-    for column in filter(None, columns):
-        if rows and not any(column in row for row in rows):
-            raise BadInput(unknown("column", column, {c: None for row in rows for c in row}))
 
 
 def grouped(rows: Iterable[Row], columns: Sequence[str]) -> dict[tuple[Any, ...], list[Row]]:
@@ -63,7 +52,6 @@ def levels(rows: Iterable[Row], column: str) -> list[Any]:
 
 def matching(rows: list[Row], where: Mapping[str, Any]) -> list[Row]:
     """The rows that pass every filter. `first` and `last` are judged within each run."""
-    require(rows, where)
     for column, wanted in where.items():
         kept = []
         for run in grouped(rows, ["arm", "seed"]).values():

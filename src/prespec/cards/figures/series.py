@@ -7,7 +7,8 @@ from statistics import fmean
 from typing import Any
 
 from prespec.cards.figures.chart import Series, limited
-from prespec.cards.figures.rows import Row, grouped, levels, name_of, number
+from prespec.cards.figures.rows import Row, grouped, levels, name_of
+from prespec.cards.typography import number
 from prespec.plan.presentation import Bars, Curves, Lines
 
 Plot = Curves | Lines | Bars

@@ -16,8 +16,9 @@ from prespec.cards.figures.chart import (
     layer,
     numeric,
 )
-from prespec.cards.figures.rows import Row, number
+from prespec.cards.figures.rows import Row
 from prespec.cards.figures.series import Style
+from prespec.cards.typography import number
 from prespec.plan.presentation import Bars
 from prespec.verdict.calibration import Pair, reliability
 

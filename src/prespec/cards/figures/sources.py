@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from typing import Any
 
-from prespec.cards.figures.rows import Row, matching, require
+from prespec.cards.figures.rows import Row, matching
 from prespec.cards.view import StudyView
 from prespec.errors import BadInput, unknown
 from prespec.plan.configs import covering, flatten
 from prespec.plan.keys import RunKey
-from prespec.plan.presentation import Curves, Figure
+from prespec.plan.presentation import Curves, Figure, Heatmap
 from prespec.plan.schema import Plan
 from prespec.registry.formats import Record
 
-_PLACING = ("x", "panels", "series", "group", "slider", "label")
-_VALUES = ("y", "value", "chance", "columns")
+_NEEDED = ("x", "panels", "series", "group", "slider", "label", "chance", "columns")
+_VALUES = ("y", "value")
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,12 @@ def source(view: StudyView, figure: Figure) -> Source:
         is_thinned = _is_thinned(view, runs, "tables", [figure.table])
     else:
         rows = [{**run.results, "arm": run.arm, "seed": run.seed} for run in runs]
-    named = [*_columns(figure, _PLACING + _VALUES), *figure.where]
-    rows, settings = _with_settings(view, rows, named)
     # A scale may lack a curve or a result that another has, which only leaves its figure out.
     is_tabled = not isinstance(figure, Curves) and figure.table
-    require(rows, _columns(figure, _PLACING + _VALUES if is_tabled else _PLACING))
+    needed = [*_columns(figure, _NEEDED + _VALUES if is_tabled else _NEEDED), *figure.where]
+    if isinstance(figure, Heatmap):
+        needed.append(figure.y)
+    rows, settings = _with_settings(view, rows, needed)
     return Source(matching(rows, figure.where), settings, is_thinned)
 
 
@@ -86,14 +87,14 @@ def _with_settings(
     view: StudyView, rows: list[Row], named: list[str]
 ) -> tuple[list[Row], list[str]]:
     """If a column that the rows lack is a config key, they gain it and the study's factors."""
-    own = {column for row in rows for column in row}
+    own = {column: None for row in rows for column in row}
     lacking = [name for name in named if name not in own]
-    if not lacking:
+    if not (rows and lacking):
         return rows, []
     configs = {arm: settings_of(view, arm) for arm in view.plan.arms}
     keys = dict.fromkeys(key for config in configs.values() for key in config if key not in own)
-    if not keys.keys() & lacking:
-        return rows, []
+    if wrong := [name for name in lacking if name not in keys]:
+        raise BadInput(unknown("column", wrong[0], own | keys))
     settings = [key for key in keys if key in lacking or covering(key, view.plan.factor)]
     added = {
         arm: {k: config[k] for k in settings if k in config} for arm, config in configs.items()

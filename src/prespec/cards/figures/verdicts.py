@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from prespec.cards.figures import forest
 from prespec.cards.figures.chart import Chart
 from prespec.cards.figures.forest import Entry
-from prespec.cards.figures.rows import number
 from prespec.cards.figures.series import sentences
-from prespec.cards.typography import in_sentence
+from prespec.cards.typography import in_sentence, number
 from prespec.cards.view import StudyView
 from prespec.verdict.comparisons import Comparison
 from prespec.verdict.intervals import Estimate
