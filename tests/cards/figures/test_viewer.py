@@ -65,7 +65,7 @@ class Reader:
 
     @property
     def says(self):
-        return self.page.get_by_role("status").first.inner_text()
+        return self.page.locator("[role=status]").inner_text()
 
     def rows(self, arm, table):
         runs = [*self.view.history.runs(arm), *self.view.history.about_study()]
@@ -94,7 +94,8 @@ def read(browser, tmp_path, monkeypatch):
         chart = next(each.chart for each in study_figures(view) if each.key == key)
         file = tmp_path / "chart.html"
         head = (
-            '<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+            '<!doctype html><meta charset="utf-8">'
+            '<meta name="viewport" content="width=device-width">'
             f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
             f"<style>{viewer.style()}</style>"
         )

@@ -44,7 +44,7 @@ def bars(figure: Bars, rows: list[Row], style: Style, marks: Mapping[str, float]
         panels.append(Panel(title, drawn, layers, height))
     guide = sentences(
         any("seed" in row for panel in panels for row in panel.rows)
-        and "A bar is the mean over the seeds that have run, and a mark on it is one seed.",
+        and "A bar is the mean of the seeds that ran; a mark is one seed.",
         log != figure.log_y and NOT_LOGARITHMIC,
     )
     shared = "" if figure.panels == "measure" else "x"

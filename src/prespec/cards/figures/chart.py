@@ -159,7 +159,7 @@ READABLE: Spec = {"cursor": "pointer"}
 HALO: Spec = {"color": PAPER, "stroke": PAPER, "strokeWidth": 4, "strokeJoin": "round"}
 
 
-def layer(mark: str, style: Spec, where: str = "", **encoding: Spec) -> Spec:
+def layer(mark: str, style: Spec, where: str = "", /, **encoding: Spec) -> Spec:
     """Marks for the rows that pass the expression `where`."""
     only = {"transform": [{"filter": where}]} if where else {}
     return only | {"mark": {"type": mark, **style}, "encoding": encoding}

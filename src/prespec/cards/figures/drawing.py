@@ -61,6 +61,7 @@ def svg(description: str) -> str:
 def themed_svg(description: str) -> str:
     """A picture that follows its reader's theme, with coordinates to a tenth of a pixel."""
     drawn = re.sub(r' (?:d|transform)="[^"]*"', _rounded, svg(description))
+    drawn = re.sub(r'(id="|url\(#)gradient_\d+', r"\1gradient", drawn)  # V8 counts them up
     return drawn.replace(">", f"><style>{dark_theme('')}</style>", 1)
 
 
@@ -119,4 +120,5 @@ def library() -> str:
 def _bundle() -> str:
     import vl_convert
 
-    return vl_convert.javascript_bundle().replace("</script", r"<\/script").replace("\r\n", "\n")
+    bundle = vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub wants a snippet
+    return bundle.replace("</script", r"<\/script").replace("\r\n", "\n")

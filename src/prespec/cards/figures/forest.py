@@ -120,8 +120,8 @@ def _panel(
     rows: list[Spec] = []
     top = 2
     for each, place in zip(entries, places, strict=True):
-        for line in each.lines:
-            rows.append({"name": line, "at": top + LINE / 2})
+        for words in each.lines:
+            rows.append({"name": words, "at": top + LINE / 2})
             top += LINE
         says = f"{each.name}: {_figures(each)}"
         rows.append(place | {"at": top + MARKS * 0.4, "is_clear": each.is_clear, "says": says})

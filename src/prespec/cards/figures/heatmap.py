@@ -50,7 +50,7 @@ def heatmap(figure: Heatmap, rows: list[Row], style: Style) -> Chart | None:
         layer("rect", READABLE, x=across, y=up, color=shade),
         layer("text", ink, "datum.shown", x=across, y=up, text={"field": "shown"}),
     ]
-    guide = "A cell is the mean over the seeds that have run."
+    guide = "A cell is the mean of the seeds that ran."
     return Chart(
         [Panel(title, of_panel, layers, height) for title, of_panel in content],
         guide if has_seeds(rows) else "",

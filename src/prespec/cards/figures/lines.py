@@ -80,11 +80,11 @@ def lines(
         panels = [each for panel in panels for each in (panel, _close_up(panel)) if each]
     guide = sentences(
         has_seeds(rows)
-        and "A line is the mean over the seeds that have run, and its shading spans them.",
+        and "A line is the mean of the seeds that ran; shading spans them.",
         any(point.get("is_pooled") for point in drawn)
         and "Neighbouring points are averaged, and the shading reaches their extremes.",
         len(panels) > len(content) and "A close-up shows the end of the lines that lie together.",
-        chance and "Dotted lines are chance: in a line's colour, if the lines differ in it.",
+        chance and "Dotted lines are chance, grey if shared and else in their line's colour.",
         (log_y != figure.log_y or (log_x and not all_positive(across.places))) and NOT_LOGARITHMIC,
     )
     return Chart(

@@ -27,11 +27,10 @@ def claims_and_gaps(view: StudyView) -> Chart | None:
         return None
     is_cut = left_out or max(len(claimed), len(found)) > MOST_ROWS or len(panels) > MOST_PANELS
     guide = sentences(
-        f"Each line is a {view.interval_name}, with a hollow dot if it includes the line it is",
-        "judged against.",
+        f"Each line is a {view.interval_name}; a hollow dot is within noise.",
         claimed and "A claim has its own scale, shaded where it holds.",
         len(found) > 1 and "Gaps and effects are corrected for their number.",
-        is_cut and "The tables have the rows that are left out here.",
+        is_cut and "The tables have more rows.",
     )
     return Chart(panels[:MOST_PANELS], guide)
 
