@@ -75,9 +75,10 @@ class Context:
         self._journal = (folder / JOURNAL).open("a", encoding="utf-8", buffering=1)
         self._journal.write("\n")  # ends a line that a kill cut short
 
-    def log(self, step: int, /, **metrics: Any) -> None:
+    def log(self, step: float, /, **metrics: Any) -> None:
         """Add one point to each named curve."""
-        self._write("log", step=int(step), values={k: float(v) for k, v in metrics.items()})
+        at = int(step) if float(step).is_integer() else float(step)
+        self._write("log", step=at, values={k: float(v) for k, v in metrics.items()})
 
     def forget(self, name: str) -> None:
         """Drop the points logged so far for one curve."""

@@ -1,9 +1,13 @@
+import json
+from random import Random
+
 import numpy as np
 import pytest
 from warmup_registry import LOSSES, STUDY, WarmupRegistry
 
 from prespec.errors import BadInput
 from prespec.plan.claims import parse_claim
+from prespec.plan.functions import FUNCTIONS
 from prespec.verdict.evaluate import evaluate
 from prespec.verdict.prose import fill
 
@@ -145,3 +149,34 @@ def test_two_masked_results_are_not_the_same(tmp_path):
 def test_a_claim_knows_what_it_reads(registry, expression, arms, reads_comparison):
     claim = parse_claim(expression, registry.plan)
     assert (claim.arms, claim.reads_comparison) == (arms, reads_comparison)
+
+
+OPERANDS = ["cold.loss", "long.tokens", "warm.loss", "long.layers", "cold.audit", "study.spread"]
+OPERANDS += ["seeds(cold.loss)", "slope(warmup_steps).layers", "0", "2", "-0.5", "1e300", "'A'"]
+FORMS = ["({} + {})", "({} * {})", "({} / {})", "({} ** {})", "({} < {})", "({} >= {} > 1)"]
+FORMS += ["{}[{}]", "[{}, {}]", "({} or {})", *(f"{name}({{}}, {{}})" for name in FUNCTIONS)]
+FORMS += [f"{name}({{}})" for name in FUNCTIONS] + ["significant({} < {})", "p_value(0 < {} < {})"]
+
+
+def test_any_expression_is_refused_unresolved_or_has_a_value_with_its_intervals(registry):
+    random, history, resolved = Random(0), registry.history, 0
+
+    def expression(depth):
+        if not depth or random.random() < 0.3:
+            return random.choice(OPERANDS)
+        return random.choice(FORMS).format(expression(depth - 1), expression(depth - 1))
+
+    for text in {expression(3) for _ in range(5000)}:
+        try:
+            found = evaluate(history, text)
+        except BadInput:
+            continue
+        assert (found.value is None) == bool(found.lacks), text
+        estimates = [found.estimate, *(each.estimate for each in found.comparisons)]
+        figures = [each.interval for each in estimates if each], [t.value for t in found.terms]
+        json.dumps(figures, allow_nan=False)
+        for each in found.comparisons:
+            assert each.estimate or each.no_interval, text
+            assert not each.quantity or each.quantity.value == pytest.approx(each.value), text
+        resolved += bool(found.comparisons)
+    assert resolved > 20

@@ -6,6 +6,7 @@ from measured_study import MeasuredStudy
 from scipy import stats
 from warmup_registry import LOSSES, STUDY, WarmupRegistry
 
+from prespec.registry.formats import Code
 from prespec.verdict.repeats import flags, repeats
 from prespec.verdict.replication import compare_runs, replications
 
@@ -109,3 +110,17 @@ def test_one_line_says_which_outcomes_and_gaps_a_whole_repeat_gave_again(tmp_pat
     assert "A repeat of 1 of 9 runs covers no outcome or gap in full." in begun
     assert [(flag.kind, flag.predictions) for flag in flags(study.history)] == [("repeat", ("P2",))]
     assert study.outcomes["P2"] == "true"
+
+
+def test_a_repeat_on_other_code_is_compared_with_itself_and_not_with_the_first_runs(tmp_path):
+    claims = ["study.y < a.x"]
+    study = MeasuredStudy(tmp_path, SEEDS, claims, study_results=["y"])
+    for digest in "12":
+        code = Code(digest=digest, files={"train": digest})
+        for arm, seed in study.plan.runs:
+            study.run(arm, seed, results={"x": SEEDS[arm][seed] + int(digest) / 100}, code=code)
+        reads = [run.id for arm in SEEDS for run in study.history.runs(arm)]
+        study.run("*", None, results={"y": 1}, reads=reads, code=code)
+    (repeat,) = repeats(study.history)
+    assert repeat.outcomes == {"P1": ("true", "true")}
+    assert repeat.replications[0].changes == ["input: train"]

@@ -278,3 +278,15 @@ def test_seeds_added_after_a_look_are_flagged(tmp_path, looked, kinds):
     study.edit("[0, 1]", "[0, 1, 2]")
     study.amend()
     assert [flag.kind for flag in flags(study.history)] == kinds
+
+
+@pytest.mark.parametrize("pooled", [{}, {"x": "linear"}, {"x": "log"}])
+def test_a_run_that_blew_up_to_a_finite_number_still_scores(tmp_path, pooled):
+    values = {"a": [1.0, 2.0], "b": [3.0, 1e200], "c": [2.0, 4.0]}
+    study = MeasuredStudy(tmp_path, values, ["b.x > a.x"], pooled_noise=pooled).measured()
+    study.run("b", 1, results={"x": 1e250})
+    printed = study.summary()
+    assert (printed["predictions"]["P1"]["outcome"], printed["gaps"][0]["interval"]) == (
+        "true",
+        None,
+    )

@@ -73,6 +73,14 @@ def evaluate(
 ) -> Evaluation:
     """Evaluate an expression under `plan`, or under the lock in force."""
     plan = plan or history.plan
+    # A history never changes, and every prediction asks again about its gates and its family.
+    memo, key = vars(history).setdefault("evaluations", {}), (id(plan), text, arm)
+    if key not in memo:
+        memo[key] = _evaluate(history, text, plan, arm), plan  # which keeps the plan's id its own
+    return memo[key][0]
+
+
+def _evaluate(history: History, text: str, plan: Plan, arm: str | None) -> Evaluation:
     claim = parse_claim(text, plan, arm)
     readings = {node: read_operand(history, plan, each) for node, each in claim.operands.items()}
     read = [reading for found in readings.values() for reading in found]

@@ -8,6 +8,7 @@ from typing import Literal
 
 from prespec.wording import number
 
+LARGEST = 1e150  # the squares of larger numbers overflow
 LONGEST_SERIES = 1000  # degrees of freedom
 
 Method = Literal[

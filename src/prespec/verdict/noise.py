@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from prespec.plan.schema import Plan
 from prespec.registry.history import History
-from prespec.verdict.intervals import Estimate, Method, Variance, total
+from prespec.verdict.intervals import LARGEST, Estimate, Method, Variance, total
 from prespec.verdict.quantities import NoInterval, Quantity
 from prespec.verdict.values import read, why_incomparable
 
@@ -24,6 +24,8 @@ class Noise:
 
     def estimate(self, quantity: Quantity) -> Estimate:
         """Raises NoInterval where the runs give no estimate of the noise."""
+        if not all(abs(x) < LARGEST for values in quantity.terms.values() for x in values):
+            raise NoInterval("its values are too large")
         shares, method = self._over_seeds(quantity)
         if self._has_items(quantity):
             shares, method = self._with_items(quantity, shares)

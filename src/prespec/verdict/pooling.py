@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prespec.verdict.intervals import Variance
+from prespec.verdict.intervals import LARGEST, Variance
 from prespec.verdict.quantities import NoInterval
 from prespec.verdict.values import Reading
 
@@ -42,8 +42,9 @@ class PooledNoise:
 def fit(readings: Sequence[Reading], log: bool) -> PooledNoise:
     """Least squares, so arms need not have the same seeds (Henderson's third method)."""
     for reading in readings:
-        if not all(isinstance(v, int | float) and (v > 0 or not log) for v in reading.values):
-            wanted = "above zero, as a log scale needs" if log else "one number"
+        least, most = (0, math.inf) if log else (-LARGEST, LARGEST)
+        if not all(isinstance(v, int | float) and least < v < most for v in reading.values):
+            wanted = "above zero, as a log scale needs" if log else "one number of moderate size"
             raise NoInterval(f"{reading.name} is not {wanted}")
     runs = Counter(seed for reading in readings for seed in reading.by_seed)
     within_freedom = runs.total() - len(readings)

@@ -17,6 +17,7 @@ from prespec.verdict.standing import standings
 from prespec.wording import counted, listed
 
 MOST_NAMED = 4
+IDENTITY = ("id", "lock", "started", "replicates", "reads")  # what makes a record the counted one
 
 Answers = dict[str, tuple[str, str]]  # by name: on the counted runs, and then on the repeat
 
@@ -62,7 +63,9 @@ class Repeat:
         ]
         gave = f"gave {listed(same)} again" if same else "covers no outcome or gap in full"
         if other := [
-            f"{name} went from {old} to {new}"
+            f"{name} could not be judged"
+            if new == "unresolved"
+            else f"{name} went from {old} to {new}"
             for found in answers.values()
             for name, (old, new) in found.items()
             if old != new
@@ -85,11 +88,23 @@ class Repeat:
 
     @cached_property
     def _repeated(self) -> History:
-        return self._history.with_stand_ins([each.repeat for each in self.replications])
+        """The history as it would be, had each replication been the first run."""
+        history = self._history
+        stand_ins = {
+            each.original.id: each.repeat.model_copy(
+                update={name: getattr(each.original, name) for name in IDENTITY}
+            )
+            for each in self.replications
+            if each.repeat.key == each.original.key
+        }
+        kept = (run for run in history.records if history.role(run) != "replication")
+        return history.part(history.locks, [stand_ins.get(run.id, run) for run in kept])
 
     @cached_property
     def _originals(self) -> set[str]:
-        return {each.original.id for each in self.replications}
+        return {
+            each.original.id for each in self.replications if each.repeat.key == each.original.key
+        }
 
     def _covers(self, runs: Iterable[Record]) -> bool:
         return all(run.id in self._originals for run in runs)
@@ -113,7 +128,7 @@ def flags(history: History) -> Iterator[Flag]:
         f"{name} {new} and not {old}": name
         for repeat in found
         for name, (old, new) in repeat.outcomes.items()
-        if old != new
+        if new not in (old, "unresolved")
     }
     if turned:
         text = f"A repeat of the study would make {listed(turned)}. The first runs still count."

@@ -18,7 +18,7 @@ from prespec.registry.formats import Record
 from prespec.registry.history import History
 from prespec.registry.inputs import differing
 from prespec.verdict.confounds import shown
-from prespec.verdict.intervals import t_quantile
+from prespec.verdict.intervals import LARGEST, t_quantile
 from prespec.verdict.values import entries
 
 ROUNDING = 1e-4  # of a value: what float32 rounding may add up to over a run
@@ -51,7 +51,7 @@ class Replication:
         return "identical" if same else "within noise"
 
     @cached_property
-    def curves_part_at(self) -> int | None:
+    def curves_part_at(self) -> float | None:
         """The first step at which a curve differs."""
         if self.original.evidence == self.repeat.evidence:
             return None
@@ -187,7 +187,7 @@ def _column(values: Iterable[Any], place: tuple[str, int, int]) -> list[float]:
     """One entry of each value that has the length of the one in question."""
     _, index, length = place
     found = (entries(value)[index] for value in values if len(entries(value)) == length)
-    return [value for value in found if _are_numbers([value])]
+    return [value for value in found if _are_numbers([value]) and abs(value) < LARGEST]
 
 
 def _pool(samples: Iterable[list[float]]) -> tuple[float, int]:
