@@ -1,5 +1,6 @@
 """The rows of the forest plot: the claims, effects and gaps that have an interval."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -40,13 +41,18 @@ def _claims(view: StudyView) -> tuple[list[Entry], int]:
     entries, left_out = [], 0
     for name, each in view.verdict.predictions.items():
         known = [(c, c.estimate) for c in each.comparisons if c.estimate]
-        weakest = sorted((c for c, _ in known), key=lambda c: -c.p)[:MOST_OF_A_CLAIM]
+        weakest = sorted(known, key=lambda pair: _margin(*pair))[:MOST_OF_A_CLAIM]
         left_out += len(known) - len(weakest)
         standing = f"{each.outcome}, post hoc" if each.post_hoc else each.outcome
-        entries += [
-            _claimed(f"{name} ({standing})", c, estimate) for c, estimate in known if c in weakest
-        ]
+        entries += [_claimed(f"{name} ({standing})", *pair) for pair in known if pair in weakest]
     return [each for each in entries if each.is_plottable], left_out
+
+
+def _margin(comparison: Comparison, estimate: Estimate) -> float:
+    """In standard errors, how far it lies within its bounds."""
+    low = -math.inf if comparison.low is None else comparison.low
+    high = math.inf if comparison.high is None else comparison.high
+    return min(comparison.value - low, high - comparison.value) / (estimate.se or 1)
 
 
 def _claimed(name: str, comparison: Comparison, estimate: Estimate) -> Entry:
