@@ -4,7 +4,7 @@ from warmup_registry import WarmupRegistry
 from prespec.api import open_study
 from prespec.errors import BadInput
 from prespec.registry.formats import Evidence
-from prespec.registry.history import seal
+from prespec.registry.history import add_record
 
 
 def test_a_notebook_gets_locks_records_verdicts_and_frames(tmp_path):
@@ -12,7 +12,7 @@ def test_a_notebook_gets_locks_records_verdicts_and_frames(tmp_path):
     failed = registry.run("cold", 0, status="failed")
     evidence = Evidence(curves={"loss": [(0, 4.0), (1, 3.0)]}, tables={"bins": [{"x": 8}]})
     first = failed.model_copy(update={"status": "complete", "results": {"loss": 3, "tokens": 100}})
-    seal(registry.workspace, registry.plan, first, evidence)
+    add_record(registry.history, first, evidence)
     registry.run_all()
 
     study = open_study("warmup", root=tmp_path / "registry")

@@ -262,10 +262,6 @@ class Plan(Design):
     searches: dict[str, Search] = {}  # by the arm on which each runs
 
     @property
-    def slots(self) -> list[tuple[str, int]]:
-        return self.runs
-
-    @property
     def runs(self) -> list[tuple[str, int]]:
         """Every planned run of an arm, as (arm, seed)."""
         return [(name, seed) for name, arm in self.arms.items() for seed in arm.seeds]

@@ -123,7 +123,6 @@ class Record(Sealed):
     skipped: int = 0  # unplanned rows that its import left out; on one record of each import
     missing: list[str] = []  # declared results, curves and files that it lacks
     source: str = ""  # where reported figures come from
-    preregistered: bool = True  # false for an imported run that started before the lock
     config: dict[str, Any] = {}
     parameters: dict[str, str] = {}  # as its script logged them
     data: dict[str, str] = {}
@@ -152,10 +151,6 @@ class Record(Sealed):
     @property
     def seed(self) -> int | None:
         return self.key.seed
-
-    @property
-    def subject(self) -> str:
-        return self.arm or "*"
 
 
 class Trial(Sealed):

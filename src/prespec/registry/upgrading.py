@@ -51,6 +51,7 @@ def _lock_from_1(lock: Raw) -> None:
 
 def _record_from_1(record: Raw) -> None:
     record["key"] = _key(record.pop("subject"), record.pop("seed", None))
+    del record["preregistered"]  # its start and its locks' times say more
     record["start_known"] = record["kind"] == "measured" or bool(record["attempt"])
 
 

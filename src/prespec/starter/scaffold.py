@@ -1,6 +1,7 @@
 """Writes the files of a new workspace or study. It never changes a file that exists."""
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
@@ -8,18 +9,27 @@ from pathlib import Path
 from string import Template
 
 from prespec.errors import BadInput, PrespecError, unknown
+from prespec.layout import ARTIFACTS, DATABASE, LOCAL, METRICS, PARAMS, POOLS, RUNS, STREAMS
 from prespec.plan.schema import check_name
 from prespec.plan.study import json_schema
-from prespec.plan.workspace import Workspace
+from prespec.plan.workspace import Params, Workspace
+from prespec.telemetry import NO_TELEMETRY
 
 HERE = Path(__file__).parent
 # A wheel carries the project's own pipeline and study files; a checkout has them at its root.
 SHIPPED = HERE / "shipped" if (HERE / "shipped").is_dir() else HERE.parents[2]
 PIPELINE = ("MLproject", "dvc.yaml", "params.yaml", ".dvcignore", "registry/.gitattributes")
-OUTPUTS = ("data/pools", "data/streams", "data/runs", "data/metrics")  # as in dvc.yaml
+OUTPUTS = (POOLS, STREAMS, RUNS, METRICS)
 IGNORED = "".join(
     f"{pattern}\n"
-    for pattern in ("__pycache__/", ".venv/", ".prespec/", "mlflow.db*", "mlruns/", "*.partial")
+    for pattern in (
+        "__pycache__/",
+        ".venv/",
+        f"{LOCAL}/",
+        f"{DATABASE}*",
+        f"{ARTIFACTS}/",
+        "*.partial",
+    )
     + tuple(f"**/{folder}/" for folder in OUTPUTS)
 )
 WITHOUT = {
@@ -41,6 +51,8 @@ def make_workspace(root: Path, examples: Iterable[str]) -> Iterator[str]:
                 "Move it, or make the workspace in a subfolder: `prespec init studies`"
             )
     files = {name: (SHIPPED / name).read_bytes() for name in PIPELINE}
+    # This project runs its studies at `standard`; a new workspace starts at the quicker default.
+    files[PARAMS] = re.sub(rb"(?m)^scale: \w+", f"scale: {Params().scale}".encode(), files[PARAMS])
     files["registry/study.schema.json"] = json_schema().encode()
     for example in examples:
         for path in (SHIPPED / "registry" / example).glob("*.*"):
@@ -109,7 +121,7 @@ def _create(path: Path, content: bytes) -> bool:
 
 
 def _call(root: Path, *command: str) -> str:
-    environment = os.environ | {"DVC_NO_ANALYTICS": "1"}
+    environment = os.environ | NO_TELEMETRY
     done = subprocess.run(command, cwd=root, env=environment, capture_output=True, text=True)
     if done.returncode:
         raise PrespecError(f"`{' '.join(command)}` failed: {done.stderr.strip()}")
