@@ -150,7 +150,7 @@ class Untracked:
     def follow(self, *_):
         pass
 
-    unfollow = follow
+    start = unfollow = follow
 
 
 def execute(root, arm=None, *, seed=None, again=False, jobs=2, shard="1/1", tracker=None):

@@ -173,7 +173,6 @@ class _Session:
     scheduler: Scheduler
     say: Callable[[str], None]
     stop: Stop
-    tracker: Tracker
     versioner: Versioner
 
     def execute(self, runs: Sequence[Run]) -> Tally:
@@ -199,7 +198,7 @@ def _session(
         Tracker(workspace, display.say, launch) as tracker,
     ):
         scheduler = Scheduler(workspace, jobs or workspace.params.jobs, display, tracker, stop)
-        yield _Session(scheduler, display.say, stop, tracker, versioner)
+        yield _Session(scheduler, display.say, stop, versioner)
 
 
 def _write_cards(workspace: Workspace, study: str) -> None:
@@ -210,8 +209,6 @@ def _write_cards(workspace: Workspace, study: str) -> None:
 
 def _report(session: _Session, tally: Tally, study: str, scale: str, arm: str) -> None:
     """End with the result, how a replication matched, and where the card is."""
-    if session.tracker.is_current and tally.sealed:
-        syncing.describe_models(tally.sealed[0][0].workspace, [(study, scale)], session.say)
     for each, record in tally.sealed:
         if record.status == "complete" and record.key.is_arm and record.arm == arm:
             session.say(messages.result(each, record))

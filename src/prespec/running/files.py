@@ -102,7 +102,7 @@ def listed_files(folder: Path, files: Mapping[str, File]) -> dict[str, str]:
     return hashes
 
 
-def keep_files(source: Path, files: Mapping[str, File], parent: Path, root: Path = Path()) -> None:
+def keep_files(source: Path, files: Mapping[str, File], parent: Path, root: Path) -> None:
     """Put them in their folder under `parent`. `source` stays whole, in case this is cut short."""
     folder = parent / _name(files)
     if _is_intact(root, folder, files):

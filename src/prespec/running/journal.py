@@ -99,16 +99,13 @@ class Journal:
     @classmethod
     def whole(cls, path: Path) -> Self:
         journal = cls(path)
-        for event in journal._tail.read():
-            journal._fold(event)
+        journal.read()
         return journal
 
-    def read(self) -> list[Event]:
-        """Fold in the events written since the last call, and return them."""
-        events = list(self._tail.read())
-        for event in events:
+    def read(self) -> None:
+        """Fold in the events written since the last call."""
+        for event in self._tail.read():
             self._fold(event)
-        return events
 
     @property
     def results(self) -> dict[str, Any]:

@@ -36,6 +36,9 @@ ROUND_SECONDS = 0.5  # between looks at time limits, progress and runs held by o
 class Follower(Protocol):
     """Is told of each attempt as it starts and once it is sealed."""
 
+    def start(self) -> None:
+        """Runs are due, so get ready."""
+
     def follow(self, plan: Plan, draft: Record, journal: Path) -> None: ...
 
     def unfollow(self, record: Record) -> None: ...
@@ -68,6 +71,8 @@ class Scheduler:
         for study, history in self._due.histories.items():
             self._pace.recall(study, history.records)
         self._stop.defer()
+        if any(not run.key.is_study for run in self._waiting):
+            self._follower.start()
         try:
             with self._display:
                 self._work()

@@ -22,6 +22,7 @@ from prespec.running.files import files_to_record, keep_files
 from prespec.running.journal import Journal
 from prespec.running.logged import logged_parameters
 from prespec.running.thinning import thin_curves, thin_tables, write_whole_tables
+from prespec.running.watching.attempts import as_read
 from prespec.running.watching.attempts import gather as gather_inputs
 from prespec.running.workdirs import FILES
 from prespec.wording import listed
@@ -116,6 +117,7 @@ class Sealer:
         )
         fields["parameters"] = redactor.settings(logged_parameters(folder))
         fields["inputs"] = gather_inputs(folder)
+        fields["code"] = as_read(draft.code, fields["inputs"], folder)
         fields["items"] = write_items(items_in or folder, journal.items.values())
         fields["by_seed"] = {
             name: {int(seed): value for seed, value in _values(values, refused).items()}

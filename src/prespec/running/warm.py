@@ -13,9 +13,11 @@ import pickle
 import random
 import sys
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import import_module
 from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import NoReturn
@@ -81,6 +83,7 @@ def serve(modules: Sequence[str], work: Callable[[Path], int]) -> NoReturn:
     """Import `modules`, and call `work` in a fork for each folder that the supervisor names."""
     gc.disable()  # imports leave little garbage, and looking for it slows them by a fifth
     if all(map(_import_quietly, modules)) and not _is_shadowed() and can_fork():
+        _spare_exits()
         gc.freeze()  # or a child's collections would copy every page
         loaded = set(sys.modules)
         if folder := serve_forks():
@@ -116,6 +119,15 @@ def _is_shadowed() -> bool:
     names = {name.partition(".")[0] for name in sys.modules}
     names -= {"prespec", "__main__", "sitecustomize"}  # a fresh worker starts with these too
     return any((spec := PathFinder.find_spec(name, roots)) and spec.origin for name in names)
+
+
+def _spare_exits() -> None:
+    """What torch does at exit takes longer than a short run. Do once what can be done once."""
+    if "torch._dynamo" in sys.modules and find_spec("tabulate"):
+        import_module("tabulate")  # for its table of compile times
+    for each in gc.get_objects():
+        if type(each) is weakref.finalize:
+            each.atexit = False  # it belongs to this process, not to any one child
 
 
 def _reseed() -> None:

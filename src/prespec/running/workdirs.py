@@ -99,9 +99,3 @@ def clear(folder: Path) -> None:
 def _has_reported(folder: Path) -> bool:
     events = Tail(folder / JOURNAL).read()
     return any(event["event"] != "progress" or event["shown"] for event in events)
-
-
-def settle_killed(*arguments: object) -> None:  # until tracking/sync.py imports it from sealing
-    from prespec.running import sealing
-
-    sealing.settle_killed(*arguments)  # type: ignore[arg-type]
