@@ -206,5 +206,5 @@ def _tidied(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_tidied(each) for each in value]
     if isinstance(value, float):
-        return float(f"{value:.8g}")
+        return float(f"{value:.10g}")
     return one_line(value) if isinstance(value, str) else value

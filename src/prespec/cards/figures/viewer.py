@@ -36,7 +36,8 @@ def markup(chart: Chart) -> str:
         buttons = (_button("word", i, word, chart.series[series]) for i, (word, series) in words)
         controls.append(_group("Find a point", buttons))
     absent = '<p class="chart-absent">This chart is drawn by JavaScript.</p>'
-    return f'<div class="chart" data-chart="{_name(chart)}">{"".join(controls)}{absent}</div>'
+    name = _name(_description(chart))
+    return f'<div class="chart" data-chart="{name}">{"".join(controls)}{absent}</div>'
 
 
 def style() -> str:
@@ -45,7 +46,7 @@ def style() -> str:
 
 def script(charts: Iterable[Chart]) -> str:
     """For the end of a page's body. It holds the description of each of its charts, once."""
-    described = {_name(chart): _description(chart) for chart in charts}
+    described = {_name(description): description for description in map(_description, charts)}
     if not described:
         return ""
     data = "\n".join(
@@ -65,8 +66,8 @@ def _description(chart: Chart) -> str:
     return json.dumps(description, separators=(",", ":")).replace("<", "\\u003c")
 
 
-def _name(chart: Chart) -> str:
-    return hashlib.sha256(_description(chart).encode()).hexdigest()[:16]
+def _name(description: str) -> str:
+    return hashlib.sha256(description.encode()).hexdigest()[:16]
 
 
 def _slider(name: str, label: str, stops: Sequence[str], value: int) -> str:
