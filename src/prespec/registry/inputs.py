@@ -6,7 +6,7 @@ finds (`list:data/*.csv`), or a module from outside the workspace (`module:share
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
@@ -20,6 +20,8 @@ LIST = "list:"
 MODULE = "module:"
 LAB = ("prespec.lab", "prespec.studies")
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*"}
+
+Digests = tuple[tuple[str, str], ...]  # each with its name
 
 
 class Inputs(Frozen):
@@ -84,25 +86,28 @@ class Versions:
         changed = Counter(name for each in ended for name in each.changed)
         still = {n for each in ended if changed for n in each.files.keys() - set(each.changed)}
         self._always_changed = _Names({n for n in changed if changed[n] > 1 and n not in still})
-        self.is_output = cache(self._is_output)
+        self.is_output, self._joined = cache(self._is_output), cache(self._join)
+        self._by_id: dict[str, dict[str, str]] = {}
 
     def of(self, record: "Record") -> dict[str, str]:
-        """The digest of each of its inputs, pools and streams among them."""
-        code = as_listed(record.code.files, self._listed) if record.code and self._listed else {}
-        files = record.inputs.files if record.inputs else {}
-        return (
-            {name: digest for name, digest in code.items() if not is_core(name)}
-            | {name: digest for name, digest in files.items() if not self.is_output(name)}
-            | record.data
-        )
+        """The digest of each of its inputs, pools and streams among them.
 
-    def by_file(self, records: Iterable["Record"]) -> dict[str, dict[str, list["Record"]]]:
-        """For each file, the records that hold each of its versions."""
-        found: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
-        for record in records:
-            for name, digest in self.of(record).items():
-                found[name][digest].append(record)
-        return {name: dict(found[name]) for name in sorted(found)}
+        Records that read the same share one dictionary, which makes a sweep quick to compare.
+        """
+        if record.id not in self._by_id or not record.id:
+            code = record.code.files if record.code and self._listed else {}
+            files = record.inputs.files if record.inputs else {}
+            parts = (tuple(each.items()) for each in (code, files, record.data))
+            self._by_id[record.id] = self._joined(*parts)
+        return self._by_id[record.id]
+
+    def _join(self, code: Digests, files: Digests, data: Digests) -> dict[str, str]:
+        listed = as_listed(dict(code), self._listed).items()
+        return (
+            {name: digest for name, digest in listed if not is_core(name)}
+            | {name: digest for name, digest in files if not self.is_output(name)}
+            | dict(data)
+        )
 
     def _is_output(self, name: str) -> bool:
         """Native code writes unseen. Its output changes in every run, or appears unread."""
@@ -115,8 +120,14 @@ class Versions:
 
 def differing(first: "Record", second: "Record") -> list[str]:
     """The files that two records read in different versions."""
-    found = Versions([first, second]).by_file([first, second])
-    return [name for name, versions in found.items() if len(versions) > 1]
+    return disputed(map(Versions([first, second]).of, [first, second]))
+
+
+def disputed(inputs: Iterable[Mapping[str, str]]) -> list[str]:
+    """The files that have more than one digest among these."""
+    distinct = {id(each): each for each in inputs}.values()
+    versions = Counter(name for name, _ in {pair for each in distinct for pair in each.items()})
+    return sorted(name for name, count in versions.items() if count > 1)
 
 
 class _Names:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from prespec.plan.keys import RunKey
 from prespec.registry.formats import Record
 from prespec.registry.history import History
-from prespec.registry.inputs import LIST, MODULE, Versions, anywhere, covering
+from prespec.registry.inputs import LIST, MODULE, Versions, anywhere, covering, disputed
 from prespec.wording import listed
 
 FILES_NAMED = 3
@@ -32,19 +33,18 @@ class Reading:
         for lock in history.locks:
             for file, digests in lock.accepts.items():
                 self._accepted[file].append(set(digests))
-        self._records = {record.id: record for record in history.records}
+        self._keys = {record.id: record.key for record in history.records}
         self.repeats: dict[str, list[Record]] = defaultdict(list)  # by the id that they replicate
         for record in history.records:
             if record.replicates and record.ended:
                 self.repeats[record.replicates].append(record)
-        self._files: dict[str, dict[str, str]] = {}
 
     def files(self, run: Record) -> dict[str, str]:
         """Its inputs, but for those that the plan in force excludes."""
-        if run.id not in self._files or not run.id:
-            found = self.versions.of(run).items()
-            self._files[run.id] = {f: d for f, d in found if not self.is_excluded(f)}
-        return self._files[run.id]
+        files = self.versions.of(run)
+        if not self._plan.not_inputs:
+            return files
+        return {file: digest for file, digest in files.items() if not self.is_excluded(file)}
 
     def is_excluded(self, file: str) -> bool:
         return file not in self._declared and bool(self._excluded.match(file.removeprefix(LIST)))
@@ -63,19 +63,18 @@ class Reading:
         return {digest for each in (run, *same) if (digest := self.files(each).get(file))}
 
     def differences(self, runs: Sequence[Record]) -> list[Difference]:
-        by_file: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
-        for run in runs:
-            for file, digest in self.files(run).items():
-                by_file[file][digest].append(run)
-        return [
-            Difference(file, dict(found), self._cleared_by(file, found))
-            for file, found in sorted(by_file.items())
-            if len(found) > 1
-        ]
+        differences = []
+        for file in disputed(map(self.files, runs)):
+            found = defaultdict(list)
+            for run in runs:
+                if digest := self.files(run).get(file):
+                    found[digest].append(run)
+            differences.append(Difference(file, dict(found), self._cleared_by(file, found)))
+        return differences
 
-    def behind(self, run: Record) -> list[Record]:
+    def behind(self, run: Record) -> list[RunKey]:
         """The runs that a comparison read."""
-        return [self._records[id_] for id_ in run.reads if id_ in self._records]
+        return [self._keys[id_] for id_ in run.reads if id_ in self._keys]
 
     def _agree(self, run: Record, repeat: Record) -> bool:
         """In all that a claim or a gap can read. Undeclared results, such as times, may differ."""
@@ -111,7 +110,8 @@ def confound(history: History, runs: Iterable[Record]) -> str:
     if not history.locks or not given:
         return ""
     seen = reading(history)
-    behind = [each for run in given for each in seen.behind(run)]
+    keys = (key for run in given for key in seen.behind(run))
+    behind = list(filter(None, map(history.counted_run, keys)))
     own = given if any(not run.key.is_study for run in given) else []
     files = [each.file for each in seen.differences(own + behind) if not each.cleared_by]
     return f"its runs read different versions of {named(files)}" if files else ""
