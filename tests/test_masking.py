@@ -127,6 +127,14 @@ def test_a_key_that_the_code_read_is_masked_in_a_traceback(tmp_path, monkeypatch
     assert find_secret({"x": RANDOM}, tmp_path) == (("x",), f"it holds the value of {name}")
 
 
+def test_in_the_environment_a_long_value_under_a_doubtful_name_is_a_secret(monkeypatch):
+    monkeypatch.setenv("VENDOR_KEY", "correct-horse-battery")
+    monkeypatch.setenv("SORT_KEY", "validation_accuracy")
+    assert Redactor(None).text("correct-horse-battery validation_accuracy") == (
+        "*** validation_accuracy"
+    )
+
+
 def test_ordinary_variables_leave_results_as_they_are(tmp_path, monkeypatch):
     for name, value in {"TRAIN_KEY": "training", "EVAL_KEY": "validation"}.items():
         monkeypatch.setenv(name, value)

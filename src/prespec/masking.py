@@ -75,6 +75,7 @@ NO_SECRET = re.compile(
 GENERATED = re.compile(
     r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{12}|[A-Za-z]{24}|(?:\d[A-Za-z]+){3}"
 )
+LONG = re.compile(r"(?![a-z]+(?:_[a-z]+)+$)[^\s/]{15,}")  # but not as in validation_accuracy
 DIGEST = re.compile(r"(?:sha\d+|md5):[0-9a-f]+")
 
 
@@ -85,7 +86,7 @@ def is_masked(value: object) -> bool:
 
 def is_secret_setting(name: str, value: str) -> bool:
     """`api_key` is a secret whatever it holds. With `token` or `sort_key`, the value decides."""
-    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).strip("_").lower()
+    words = _words(name)
     if not value or NO_SECRET.fullmatch(value):
         return False
     if SECRET_NAME.search(words):
@@ -206,8 +207,17 @@ def _named_items(items: list[Any], name: str) -> Iterator[tuple[str, Any]]:
         option = item[2:] if is_option and "=" not in item else None
 
 
+def _words(name: str) -> str:
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).strip("_").lower()
+
+
 def _secrets_of(name: str, value: str) -> list[str]:
-    found = [value, *value.splitlines()] if is_secret_setting(name, value) else []
+    """The environment is where secrets are kept, so there a long value is doubt enough."""
+    words = _words(name)
+    is_long = (
+        DOUBTFUL_NAME.search(words) and not PUBLIC_NAME.search(words) and LONG.fullmatch(value)
+    )
+    found = [value, *value.splitlines()] if is_long or is_secret_setting(name, value) else []
     found += [value[start:end].rpartition(":")[2] for start, end, _ in _evident_spans(value)]
     return [*found, *map(unquote, found)]
 

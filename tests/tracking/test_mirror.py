@@ -19,8 +19,8 @@ from prespec.registry.formats import Record, now
 from prespec.tracking import artifacts, unsent
 from prespec.tracking.curves import LivePoints
 from prespec.tracking.database import open_store
-from prespec.tracking.following import Follower
 from prespec.tracking.mirror import Experiment, MirroredRun
+from prespec.tracking.mirroring import Mirroring
 from prespec.tracking.names import distinct_keys
 from prespec.tracking.sync import sync
 
@@ -138,6 +138,6 @@ def test_a_short_run_costs_three_calls_and_reads_no_other_record(
     monkeypatch.setattr(MlflowClient, "__getattribute__", counting)
     monkeypatch.setattr(store, "listing", lambda *_: pytest.fail("it listed the registry"))
     monkeypatch.setattr("gc.freeze", lambda: None)
-    assert Follower(root, print, "").work(messages)
+    assert Mirroring(root, print, "").work(messages)
     per_run = {"create_run": 2, "log_batch": 2, "set_terminated": 2}
     assert +calls == per_run | {"get_experiment_by_name": 1, "create_experiment": 1}

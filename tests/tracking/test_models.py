@@ -8,13 +8,13 @@ import socket
 import sqlite3
 import subprocess
 import sys
-import sysconfig
 import time
 import urllib.error
 import urllib.request
 from contextlib import closing
 from pathlib import Path
 
+import mlflow
 import pytest
 from click.testing import CliRunner
 from markdown_it import MarkdownIt
@@ -130,7 +130,7 @@ def workspace(trained, tmp_path, monkeypatch):
 def without_prespec(tmp_path_factory):
     """Runs Python with every library of this environment but prespec."""
     libraries = tmp_path_factory.mktemp("libraries")
-    for path in Path(sysconfig.get_path("purelib")).iterdir():
+    for path in Path(mlflow.__file__).parents[1].iterdir():
         if "prespec" not in path.name:
             (libraries / path.name).symlink_to(path)
 

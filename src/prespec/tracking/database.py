@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from filelock import FileLock
+from filelock import AcquireReturnProxy, BaseFileLock, FileLock, Timeout
 
 from prespec.layout import ARTIFACTS, DATABASE
 from prespec.masking import Redactor
@@ -69,17 +69,20 @@ def artifact_location(database: Path) -> str:
     return re.sub("[%#?]", lambda found: quote(found[0]), str(database.parent / ARTIFACTS))
 
 
-def open_store(root: Path, say: Say, check_all: bool = False) -> "MlflowClient":
+def open_store(
+    root: Path, say: Say, check_all: bool = False, waiting: Callable[[], None] = lambda: None
+) -> "MlflowClient":
     """A client of the workspace's store, which is first created or repaired if need be.
 
     `check_all` reads every page of a SQLite store for damage, which takes longer as it grows.
+    `waiting` is called each second while another process is creating the store.
     """
     configure_client()
     from mlflow import MlflowClient
 
     uri = tracking_uri(root)
     if database := database_path(uri):
-        with FileLock(f"{database}.lock"):
+        with _turn(FileLock(f"{database}.lock"), waiting):
             if database == (root / DATABASE).resolve() and database.exists():
                 _repair(database, say, check_all)
             if not database.exists():
@@ -103,6 +106,14 @@ def first_line(root: Path, error: Exception) -> str:
     """MLflow's errors are long, and quote the tracking URI with its password."""
     lines = Redactor(root).text(str(error)).splitlines() or [type(error).__name__]
     return lines[0][:160]
+
+
+def _turn(lock: BaseFileLock, waiting: Callable[[], None]) -> AcquireReturnProxy:
+    while True:
+        try:
+            return lock.acquire(timeout=1)
+        except Timeout:
+            waiting()
 
 
 def _create(database: Path) -> None:

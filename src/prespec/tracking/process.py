@@ -29,9 +29,9 @@ def main(root: Path, launch: str) -> None:
     from prespec.tracking.database import configure_client
 
     configure_client()
-    from prespec.tracking.following import Follower
+    from prespec.tracking.mirroring import Mirroring
 
-    is_current = Follower(root, say, launch).work(messages)
+    is_current = Mirroring(root, say, launch).work(messages)
     os._exit(0 if is_current else 1)  # MLflow takes a while to unload
 
 

@@ -42,7 +42,7 @@ class Followed:
     live: tuple[MirroredRun, LivePoints] | None = None
 
 
-class Follower:
+class Mirroring:
     def __init__(self, root: Path, say: Callable[[str], None], launch: str) -> None:
         """`launch` is the run that `mlflow run` opened, which the first attempt takes over."""
         self._workspace, self._say, self._launch = Workspace(root), say, launch
@@ -85,6 +85,9 @@ class Follower:
                     case ["close"]:
                         self._is_closing = True
 
+    def _show_life(self) -> None:
+        self._say("")
+
     def _fail(self, error: Exception) -> None:
         self._experiments.clear()
         for followed in self._followed.values():
@@ -96,7 +99,7 @@ class Follower:
 
     def _send(self) -> None:
         if not self._client:
-            self._client = open_store(self._workspace.root, self._say)
+            self._client = open_store(self._workspace.root, self._say, waiting=self._show_life)
             gc.freeze()  # or each collection would walk MLflow's modules
             gc.enable()
         errors = []
@@ -104,7 +107,7 @@ class Follower:
             try:
                 with unsent.tracking_lock(self._workspace.root):
                     step()
-                self._say("")
+                self._show_life()
             except Exception as error:  # one run that MLflow refuses must not hold up the rest
                 errors.append(error)
                 self._client.get_experiment_by_name("Default")  # an outage ends the round here
