@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from toy_runs import execute, history, toy_workspace
 
 from prespec.masking import RESULT_MASK, Redactor, find_secret, is_masked
+from prespec.verdict.scoring import score
 
 # Made up, and put together here so that no scanner takes this file for a leak.
 RANDOM = "q7Rw2Zk9Xb4Lm8Tn3Vc6Hy1Pd5Gs0JfAeUiO"
@@ -31,6 +32,8 @@ def test_a_password_in_any_url_is_masked(tmp_path_factory, password):
         ),
         ("cannot open /home/someone/data/x.bin", "cannot open x.bin"),
         ("cannot open ROOT/data/x.bin", "cannot open data/x.bin"),
+        (r"cannot open C:\Users\A Name\x.bin", "cannot open x.bin"),
+        ("add {dir}/eval/results.json", None),
         ("tokens/s fell by 1/2, see http://localhost/a/b", None),
         ("parallelism is false; 1000000 tokens", None),
     ],
@@ -151,3 +154,12 @@ def test_a_masked_result_is_told_from_stars_of_significance():
 @given(st.text(" \n'\"=:,()/ab1", max_size=12), st.text(" \n'\"=:,()/", max_size=12))
 def test_an_issued_token_is_masked_whatever_surrounds_it(before, after):
     assert RANDOM not in Redactor(None).text(f"{before} ghp_{RANDOM}{after}")
+
+
+def test_two_results_that_were_masked_pass_no_gate(tmp_path):
+    arms = {arm: {"last": f"ctx.result(note='ghp_' + '{arm}' * 36)"} for arm in "ab"}
+    gates = {"G1": {"check": "same(arms.note)"}}
+    root = toy_workspace(tmp_path, arms=arms, results=["loss", "note"], gates=gates)
+    execute(root)
+    assert [record.results["note"] for record in history(root).records] == [RESULT_MASK] * 2
+    assert score(history(root)).gates["G1"].outcome == "unresolved"

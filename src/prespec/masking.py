@@ -50,7 +50,10 @@ SETTING = re.compile(
     re.VERBOSE,
 )
 DVC_SETTING = re.compile(r"^\s*(\w+)\s*=\s*['\"]?(.*?)['\"]?\s*$", re.MULTILINE)
-FOLDERS = re.compile(r"(?<![\w:/.*])/(?:[\w.@+~-]+/)+|(?<=://)/(?:[\w.@+~-]+/)+")
+FOLDERS = re.compile(
+    r"(?<![\w:/.*}])/(?:[\w.@+~-]+/)+|(?<=://)/(?:[\w.@+~-]+/)+"
+    r"|\b[A-Za-z]:\\+(?:[\w.@+~-][\w .@+~-]{0,60}\\+)+"  # on Windows
+)
 
 # These read a name in lower case, with `_` between its words.
 SERVICE = (
