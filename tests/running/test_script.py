@@ -6,7 +6,8 @@ import pytest
 from toy_runs import execute, history, toy_workspace
 
 from prespec.errors import BadInput
-from prespec.plan.command import arguments
+from prespec.plan.collect import Arguments
+from prespec.plan.command import Script, arguments, takes_seed, takes_turns
 from prespec.plan.workspace import Workspace
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"
@@ -34,6 +35,50 @@ def test_config_values_are_appended_unless_the_command_places_them():
         "{lr}",
         '{"a": 1}',
     ]
+
+
+@pytest.mark.parametrize(
+    ("how", "line"),
+    [
+        (
+            {"style": "--key=value", "booleans": "python"},
+            "--top_k=2 --on=True --off=False --seed=3",
+        ),
+        ({"style": "key=value", "seed": "run.rng"}, "top_k=2 on=true off=false cap=null run.rng=3"),
+        ({"booleans": "flag", "hyphens": True, "seed": False}, "--top-k 2 --on"),
+        ({"booleans": "no-flag"}, "--top_k 2 --on --no-off --seed 3"),
+        ({"booleans": "number"}, "--top_k 2 --on 1 --off 0 --seed 3"),
+    ],
+)
+def test_a_study_chooses_how_arguments_are_spelt(how, line):
+    config = {"top_k": 2, "on": True, "off": False, "cap": None}
+    assert arguments(["fit"], config, {"seed": 3}, Arguments(**how)) == ["fit", *line.split()]
+
+
+def test_a_placed_flag_is_present_or_absent():
+    command, how = ["fit", "--use-aug={on}", "{off}", "{on}"], Arguments(booleans="flag")
+    assert arguments(command, {"on": True, "off": False}, {}, how) == ["fit", "--use-aug", "--on"]
+
+
+def test_a_script_may_take_no_seed(tmp_path):
+    study = dict(command=["python", "-c", "{lr}"], seeds=[0, 1], arguments={"seed": False})
+    assert not takes_seed(Workspace(script_study(tmp_path, **study)).study("toy").plan)
+    assert takes_seed(Script(command=["fit"])) and not takes_seed(Script(command=["fit", "{lr}"]))
+
+
+@pytest.mark.parametrize(
+    ("argument", "more", "turns"),
+    [
+        ("-v", {}, False),
+        ("-v", {"outputs": ["out"]}, True),
+        ("-v", {"collect": {"a": {"output": "(.)"}}}, True),
+        ("-v", {"collect": {"a": {"output": "(.)"}}, "outputs": []}, False),
+        ("--out={dir}", {"collect": {"a": {"file": "{dir}/a.csv"}}}, False),
+        ("--out={dir}", {"collect": {"a": {"file": "a.csv"}}, "outputs": []}, True),
+    ],
+)
+def test_runs_take_turns_only_if_they_may_share_a_place(argument, more, turns):
+    assert takes_turns(Script(command=["fit", argument], **more)) == turns
 
 
 @pytest.mark.parametrize(
@@ -94,6 +139,35 @@ def test_what_scikit_learn_autologs_becomes_evidence(tmp_path):
     assert list(record.code.files) == ["fit_sklearn"]
     assert {"scikit-learn", "mlflow"} <= set(record.libraries)
     assert execute(tmp_path).reused == 1
+
+
+def test_no_logged_value_takes_anothers_place_and_a_lost_factor_does_not_count(tmp_path):
+    root = script_study(
+        tmp_path / "mes études 100%",
+        "log_oddly.py",
+        command=["python", "log_oddly.py"],
+        config={"augment": False},
+        factor=["augment"],
+        arms={"plain": {}, "augmented": {"augment": True}},
+        collect={"acc": {"metric": "точность"}, "again": {"run": "last"}},
+        files=["model.txt"],
+    )
+    execute(root)
+    past = history(root)
+    record = past.counted("augmented", 0)
+    curves = past.evidence(record).curves
+    assert record.results == {
+        **{"loss": 60, "stepless": 1, "fractional": 0.75, "again": 2},
+        **{"val/acc": 0.9, "val_acc": 0.1, "точность": 0.8, "acc": 0.8, "потери": 5},
+    }
+    assert curves["loss"] == [(step, step) for step in range(1, 61)]
+    assert curves["stepless"] == [(0, 3), (1, 2), (2, 2), (3, 1)]
+    assert [value for _, value in curves["fractional"]] == [0.25, 0.5, 0.75]
+    assert (curves["val/acc"], curves["val_acc"]) == ([(0, 0.9)], [(0, 0.1)])
+    assert record.parameters["augment"] == "True" and "for-the-record" not in str(record)
+    (lost,) = [each for each in past.records if each.arm == "plain"]
+    assert (lost.status, lost.results, past.counted("plain", 0)) == ("failed", {}, None)
+    assert "augment is false in this arm, but the script logged augment = True" in lost.reason
 
 
 def test_what_the_hugging_face_trainer_reports_becomes_evidence(tmp_path):

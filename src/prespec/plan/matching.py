@@ -61,10 +61,10 @@ def settings_named(key: str, headings: Iterable[str], any_prefix: bool = False) 
 
 def agrees(value: Any, found: Any) -> bool | None:
     """Whether what a program wrote down is a config's value; None if that cannot be told."""
+    if isinstance(value, str) and found is not None:
+        return _same_text(value, str(found).strip())
     readings = _readings(found) if isinstance(found, str) else [found]
     answers = [_equals(value, reading) for reading in readings]
-    if isinstance(value, str) and isinstance(found, str):
-        answers = [_same_text(value, found.strip())]
     if any(answers):
         return True
     return False if False in answers else None
@@ -120,7 +120,7 @@ def _readings(text: str) -> list[Any]:
 
 
 def _equals(value: Any, reading: Any) -> bool | None:
-    if value is None:  # a script puts its own default where it is given nothing
+    if value is None or value == "":  # a script puts its own default where it is given nothing
         return True if reading in (None, "") else None
     if isinstance(value, list) and isinstance(reading, list | tuple):
         answers = [agrees(mine, theirs) for mine, theirs in zip(value, reading, strict=False)]
@@ -132,8 +132,6 @@ def _equals(value: Any, reading: Any) -> bool | None:
             return value == reading
         # A value may have passed through float32.
         return math.isclose(value, reading, rel_tol=0 if isinstance(value, int) else 1e-6)
-    if isinstance(value, str) and not isinstance(reading, str):
-        return agrees(reading, value) or None
     return False if reading is None else None
 
 
