@@ -97,8 +97,8 @@ Path("model/results_2026-01-01T10-00-00.json").write_text(json.dumps({
     "results": {"quiz": {"alias": "quiz", "acc,none": 0.25, "acc,loose": 1, "bleu,none": 9}},
     "versions": {}, "n-shot": {}}))
 Path("model/samples_quiz_2026-01-01T10-00-00.jsonl").write_text("".join(
-    json.dumps({"doc_hash": doc, "filter": f, "metrics": ["acc"], "acc": f == "loose" or doc == "c"})
-    + "\n" for f in ("none", "loose") for doc in "aabc"))
+    json.dumps({"doc_hash": doc, "filter": f, "metrics": ["acc"], "acc": doc in right}) + "\n"
+    for f, right in (("none", "c"), ("loose", "abc")) for doc in "aabc"))
 """
     collect = {
         "acc": {"file": "{dir}/results.json", "key": "test.acc"},
@@ -110,7 +110,14 @@ Path("model/samples_quiz_2026-01-01T10-00-00.jsonl").write_text("".join(
     }
     root = workspace(tmp_path / "odd [name]", code, "{dir}", collect=collect)
     record, curves = runs(root)["slow"]
-    assert record.results == dict(acc=0.75, loss=2, val_ppl=7, seconds=6, quiz=0.25, bleu=9)
+    assert record.results == {
+        "acc": 0.75,
+        "loss": 2,
+        "val_ppl": 7,
+        "seconds": 6,
+        "quiz": 0.25,
+        "bleu": 9,
+    }
     assert (curves["loss"], curves["val_ppl"]) == ([(5, 3), (9, 2)], [(4, 9), (8, 7)])
     assert {name: file.count for name, file in record.items.items()} == {"quiz": 4}
 
@@ -144,9 +151,10 @@ def test_a_script_cannot_resume_from_another_runs_declared_outputs(tmp_path):
     workspace(tmp_path, code, arms=ARMS, collect=collect, outputs=["ckpt"])
     (tmp_path / "ckpt").mkdir()
     (tmp_path / "ckpt/last").write_text("mine")
-    assert {arm: run.results["loss"] for arm, (run, _) in runs(tmp_path).items()} == dict(
-        slow=0.25, fast=0.5
-    )
+    assert {arm: run.results["loss"] for arm, (run, _) in runs(tmp_path).items()} == {
+        "slow": 0.25,
+        "fast": 0.5,
+    }
     assert (kept(tmp_path, "fast", "ckpt/last"), (tmp_path / "ckpt/last").read_text()) == (
         "0.5",
         "mine",
@@ -162,8 +170,8 @@ while Path("pause").exists(): time.sleep(0.05)
     (tmp_path / "log.csv").write_text("mine")
     (tmp_path / "pause").touch()
     journal = tmp_path / ".prespec/attempts/toy/default/slow/seed-0" / JOURNAL
-    launch = f"import sys; sys.path.append({str(SCRIPTS.parent)!r}); import toy_runs as t; t.execute(t.Path.cwd())"
-    with started(tmp_path, sys.executable, "-c", launch):
+    launch = "import toy_runs; toy_runs.execute(toy_runs.Path.cwd())"
+    with started(tmp_path, sys.executable, "-c", launch, PYTHONPATH=str(SCRIPTS.parent)):
         wait_for(lambda: len(Journal.whole(journal).curves.get("loss", ())) == 2)
     (tmp_path / "pause").unlink()
     assert runs(tmp_path)["slow"][0].results == {"loss": 2}
@@ -224,7 +232,7 @@ def test_hydra_gets_every_kind_of_value_as_it_was_written(tmp_path):
         "loss": {"output": r"epoch (?P<step>\d+), loss (\S+)"},
         "given": {"file": "outputs/*/*/given.json"},
     }
-    study = dict(config=config, factor=[], arms={"only": {}}, seeds=[7], collect=collect)
+    study = {"config": config, "factor": [], "arms": {"only": {}}, "seeds": [7], "collect": collect}
     record, curves = real(tmp_path, "fit_hydra.py", arguments={"style": "key=value"}, **study)[
         "only"
     ]

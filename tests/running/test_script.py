@@ -61,7 +61,7 @@ def test_a_placed_flag_is_present_or_absent():
 
 
 def test_a_script_may_take_no_seed(tmp_path):
-    study = dict(command=["python", "-c", "{lr}"], seeds=[0, 1], arguments={"seed": False})
+    study = {"command": ["python", "-c", "{lr}"], "seeds": [0, 1], "arguments": {"seed": False}}
     assert not takes_seed(Workspace(script_study(tmp_path, **study)).study("toy").plan)
     assert takes_seed(Script(command=["fit"])) and not takes_seed(Script(command=["fit", "{lr}"]))
 
@@ -162,7 +162,7 @@ def test_no_logged_value_takes_anothers_place_and_a_lost_factor_does_not_count(t
     }
     assert curves["loss"] == [(step, step) for step in range(1, 61)]
     assert curves["stepless"] == [(0, 3), (1, 2), (2, 2), (3, 1)]
-    assert [value for _, value in curves["fractional"]] == [0.25, 0.5, 0.75]
+    assert curves["fractional"] == [(0.25, 0.25), (0.5, 0.5), (0.75, 0.75)]
     assert (curves["val/acc"], curves["val_acc"]) == ([(0, 0.9)], [(0, 0.1)])
     assert record.parameters["augment"] == "True" and "for-the-record" not in str(record)
     (lost,) = [each for each in past.records if each.arm == "plain"]

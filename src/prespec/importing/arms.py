@@ -9,6 +9,7 @@ from prespec.errors import BadInput, unknown
 from prespec.importing.cells import is_empty, label
 from prespec.importing.columns import Columns, Vocabulary
 from prespec.importing.options import ALL_SEEDS
+from prespec.importing.readers.grids import INDEX
 from prespec.importing.readers.table import Table
 from prespec.plan.matching import agrees, plain
 from prespec.wording import listed
@@ -133,22 +134,29 @@ class ArmFinder:
         if self._options.arm or self._table.is_log or ONE_RUN_A_ROW & labels.keys():
             return True
         several = any(arm.seeds[1:] for arm in self._plan.arms.values())
-        return several and "seed" not in labels and self._seed_column() is not None
+        if not several or "seed" in labels:
+            return False
+        return any(None not in seeds for seeds in self._seeds_by_column().values()) or any(
+            "seed" in plain(heading).split("_") for heading in self._columns.unread
+        )
 
-    def _seed_column(self) -> str | None:
+    def _seeds_by_column(self) -> dict[str, set[int | None]]:
+        """The planned seeds in each column that is not read, with None for any other cell."""
         planned = {seed for arm in self._plan.arms.values() for seed in arm.seeds}
-        for heading in self._columns.unread:
-            numbers = (SEED.fullmatch(label(cell)) for cell in self._table.column(heading))
-            are_seeds = all(each and int(each[1]) in planned for each in numbers)
-            if "seed" in plain(heading).split("_") or (are_seeds and heading != "index"):
-                return heading
-        return None
+
+        def seed(cell: Any) -> int | None:
+            found = SEED.fullmatch(label(cell))
+            return int(found[1]) if found and int(found[1]) in planned else None
+
+        headings = (heading for heading in self._columns.unread if heading != INDEX)
+        return {heading: set(map(seed, self._table.column(heading))) for heading in headings}
 
     def _seedless(self, arm: str) -> BadInput:
         cause = f"{arm} has several seeds, and nothing says which this is."
         if "seed" in self._columns.labels:
             return Unplanned(cause)
-        heading = self._seed_column() or "COLUMN"
+        counts = {h: len(seeds - {None}) for h, seeds in self._seeds_by_column().items()}
+        heading = max(filter(counts.get, counts), key=counts.__getitem__, default="COLUMN")
         return BadInput(
             f"{cause} Name the column of seeds with `--seed-key {heading!r}`, "
             f"give one run's seed with `--seed N`, or add `--seed {ALL_SEEDS}` if each row is a "

@@ -29,7 +29,7 @@ class Report:
     results: dict[str, Any] = field(default_factory=dict)
     pairs: dict[str, dict[str, Any]] = field(default_factory=dict)
     ablated: dict[str, dict[str, Any]] = field(default_factory=dict)
-    curves: dict[str, dict[int, float | None]] = field(default_factory=dict)
+    curves: dict[str, dict[float, float | None]] = field(default_factory=dict)
     items: dict[str, ItemScores] = field(default_factory=dict)
     parameters: dict[str, str] = field(default_factory=dict)
     # A tracked run also has these.

@@ -245,7 +245,7 @@ def _text(cell: Any) -> Any:
 def _status(word: str) -> str:
     if cells.is_empty(word):
         return "complete"
-    if status := STATUSES.get(word.casefold().rpartition(".")[2]):  # also TrialState.COMPLETE
+    if status := STATUSES.get(plain(word).removeprefix("trialstate_")):
         return status
     raise BadInput(
         f"the status {word!r:.60} is not known. Write finished, failed, killed or running, or add "

@@ -6,22 +6,20 @@ from typing import Any
 Point = tuple[float | None, Any]  # its step, if it has one, and its value
 
 
-def curve(points: Sequence[Point]) -> dict[int, float]:
+def curve(points: Sequence[Point]) -> dict[float, float]:
     """`points` are in the order in which they were logged. No two fall together for want of a step.
 
-    Points with no step, or at fractional steps, are numbered in order. Among points with steps,
-    one with none sums them up and is no part of the curve, and one that repeats a step replaces
-    the earlier, as after a resume. MLflow gives step 0 to a point that has none.
+    Points with no step are numbered in order. Among points with steps, one with none sums them up
+    and is no part of the curve, and one that repeats a step replaces the earlier, as after a
+    resume. MLflow gives step 0 to a point that has none.
     """
     numbers = [(step, value) for step, value in points if isinstance(value, int | float)]
     if not any(step for step, _ in numbers):
-        return dict(enumerate(value for _, value in numbers))
+        return {place: value for place, (_, value) in enumerate(numbers)}
     first = next(place for place, (step, _) in enumerate(numbers) if step)
     stepped = {
         step: value
         for place, (step, value) in enumerate(numbers)
         if step or (step == 0 and place < first)
     }
-    if all(step == int(step) for step in stepped):
-        return {int(step): stepped[step] for step in sorted(stepped)}
-    return dict(enumerate(stepped[step] for step in sorted(stepped)))
+    return {int(step) if step == int(step) else step: stepped[step] for step in sorted(stepped)}

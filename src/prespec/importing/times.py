@@ -51,7 +51,9 @@ class Clock:
             if moment := unix_time(text):
                 return moment
             if re.fullmatch(r"\d{5}([.,]\d+)?", text) and int(text[:5]) in SPREADSHEET_DAYS:
-                return SPREADSHEET_EPOCH + timedelta(days=float(text.replace(",", ".")))
+                return SPREADSHEET_EPOCH + timedelta(
+                    seconds=round(float(text.replace(",", ".")) * 86400)
+                )
         try:
             return datetime.fromisoformat(text)
         except ValueError:

@@ -55,7 +55,7 @@ class _Sources:
         self.output = Output(script)
         self.store = Store(ctx.dir.parent / "script.db", script.collect)
         self.files = LeftFiles(script, places)
-        self._logged: dict[str, dict[int, float]] = {}
+        self._logged: dict[str, dict[float, float]] = {}
 
     def log_curves(self, is_final: bool = False) -> dict[str, list[Point]]:
         """Bring the journal's curves up to date. Returns all the values found."""

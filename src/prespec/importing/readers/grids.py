@@ -24,7 +24,7 @@ from prespec.wording import listed
 DELIMITERS = ",;\t|"
 TITLE_LINES = 50
 INDEX = "index"  # the name given to a first column that has none
-RULE = re.compile(r":?-{3,}:?|:-+:?|-+:")  # a cell of the line under a typed table's header
+RULE = re.compile(r":?-{3,}:?|:-+:?|-+:|```\w*")  # under a typed table's header, or around it
 
 Line = tuple[str, Sequence[Any]]  # where it is, and its cells
 
