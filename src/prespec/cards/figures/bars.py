@@ -48,7 +48,7 @@ def bars(figure: Bars, rows: list[Row], style: Style, marks: Mapping[str, float]
         log != figure.log_y and NOT_LOGARITHMIC,
     )
     shared = "" if figure.panels == "measure" else "x"
-    return Chart(panels, guide, style.series(keys, columns), has_legend, shared)
+    return Chart(panels, guide, style.series(keys, columns), has_legend, shared=shared)
 
 
 def _rows(

@@ -98,6 +98,7 @@ class Chart:
     guide: str = ""  # how to read the marks
     series: Sequence[Series] = ()
     has_legend: bool = True
+    margin: int = 62  # the pixels that a panel needs beside it, for its axis or its figures
     shared: str = ""  # the axes, "x" or "y" or both, on which all panels have one scale
     keep: str = IS_PICKED  # an expression: the rows that are drawn
     params: Mapping[str, Any] = field(default_factory=dict)  # what expressions read
@@ -125,6 +126,7 @@ class Chart:
                 "resolve": {"scale": dict.fromkeys(self.shared, "shared")},
                 "autosize": {"type": "pad", "resize": True},
                 "background": PAPER,
+                "padding": {"left": 5, "top": 9, "right": 5, "bottom": 5},
                 "config": _THEME | {"legend": {**_THEME["legend"], **legend}},
             }
         )

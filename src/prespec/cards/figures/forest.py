@@ -60,7 +60,7 @@ def differences(title: str, unit: str, entries: list[Entry]) -> list[Panel]:
 
 def claims(entries: list[Entry]) -> Panel:
     """Claims share no unit, so each row has its own scale, and its figures are printed."""
-    scale = {"domain": [-1.15, 3.1], "padding": 0}
+    scale = {"domain": [-1.15, 1.15], "range": [0, {"expr": "room - 165"}], "padding": 0}
     across = numeric("", False, scale) | {"axis": None}
     down = downwards(_height(entries))
     x, side = across | {"field": "from"}, {"color": COLOURS[2], "opacity": 0.2, "strokeWidth": 14}

@@ -41,7 +41,7 @@ def calibration(predictions: Mapping[str, Sequence[Pair]]) -> Chart | None:
     """Each resolved prediction's probability and whether it held, by the predictions' origin."""
     scale = {"domain": [0, 1], "padding": 0}
     x = numeric("Stated probability", False, scale, grid=False) | {"field": "p"}
-    tall = {"domain": [-0.12, 1.12], "padding": 0}
+    tall = {"domain": [-0.15, 1.15], "padding": 0}
     y = numeric("Share that held", False, tall) | {"field": "held"}
     diagonal = {"data": {"values": [{"p": 0, "held": 0}, {"p": 1, "held": 1}]}}
     looks = {"color": BY_SERIES, "shape": BY_SERIES}
@@ -70,7 +70,7 @@ def _each(found: Sequence[Pair]) -> list[Spec]:
     for p, held in found:
         place = round(p * 50), bool(held)
         if piles[place] < HIGHEST_PILE:
-            lift = 0.018 * piles[place]
+            lift = 0.018 * (piles[place] + 2)
             says = f"{number(p)}, and it {'held' if held else 'failed'}"
             rows.append({"series": 0, "p": p, "held": 1 + lift if held else -lift, "says": says})
         piles[place] += 1

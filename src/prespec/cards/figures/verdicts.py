@@ -33,7 +33,7 @@ def claims_and_gaps(view: StudyView) -> Chart | None:
         len(found) > 1 and "Gaps and effects are corrected for their number.",
         is_cut and "The tables have more rows.",
     )
-    return Chart(panels[:MOST_PANELS], guide)
+    return Chart(panels[:MOST_PANELS], guide, margin=24)
 
 
 def _claims(view: StudyView) -> tuple[list[Entry], int]:

@@ -1,6 +1,5 @@
 // Draws each chart at the width that it has, and lets a pointer or the keyboard read its marks.
-const AXIS_ROOM = 62; // beside a panel, in pixels
-const FURTHEST = 30; // from the pointer to a mark that it reads
+const FURTHEST = 30; // pixels from the pointer to a mark that it reads
 // `ast` interprets expressions, so the page's security policy need not allow eval.
 const EMBEDDING = { mode: "vega-lite", renderer: "svg", ast: true, actions: false, tooltip: false, defaultStyle: false, logLevel: 1 };
 let queue = Promise.resolve(); // one chart at a time, so that the page stays responsive
@@ -36,7 +35,7 @@ function distance({ at: [x, y], box, neighbours }, [px, py]) {
 }
 
 function enliven(chart) {
-  const { spec, zoom, stops, isSquare } = JSON.parse(document.getElementById(`chart-${chart.dataset.chart}`).text);
+  const { spec, zoom, stops, margin, isSquare } = JSON.parse(document.getElementById(`chart-${chart.dataset.chart}`).text);
   const plot = chart.querySelector(".chart-plot");
   const [canvas, ring, says] = plot.children;
   const input = (name) => chart.querySelector(`input[name=${name}]`);
@@ -50,7 +49,7 @@ function enliven(chart) {
     drawnWidth = room;
     const laid = structuredClone(spec);
     laid.columns = Math.max(1, Math.min(Math.floor(room / 380), laid.concat.length, 2));
-    const width = Math.min(Math.floor(room / laid.columns) - AXIS_ROOM, 560);
+    const width = Math.min(Math.floor(room / laid.columns) - margin, 560);
     for (const panel of laid.concat) {
       panel.width = isSquare ? Math.max(panel.width, Math.min(width, 440)) : width;
       if (isSquare) panel.height = panel.width;

@@ -61,6 +61,7 @@ def _description(chart: Chart) -> str:
         "spec": chart.spec(),
         "zoom": [[at, one_line(name)] for at, name in chart.zoom],
         "stops": list(map(one_line, chart.stops)),
+        "margin": chart.margin,
         "isSquare": chart.panels[0].height is None,
     }
     return json.dumps(description, separators=(",", ":")).replace("<", "\\u003c")
