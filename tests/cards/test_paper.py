@@ -135,6 +135,7 @@ def test_a_flagged_figure_is_marked_in_every_file_that_holds_it(odd):
     log, text = compiled(folder)
     assert "A flagged figure is quoted" in log
     assert "is3.10†" in text and "2.10†" not in text
+    assert r"\prespecdefine{answer}{\prespecflagged{" in (folder / "numbers.tex").read_text()
     statuses = {key: row["status"] for key, row in numbers(folder).items()}
     for key in ("cold.loss", "gap/cold/long_2.loss/low", "prediction/P_1", "brier"):
         assert statuses[key] == "flagged"

@@ -79,8 +79,7 @@ def lines(
     if isinstance(figure, Curves) and not is_shared:
         panels = [each for panel in panels for each in (panel, _close_up(panel)) if each]
     guide = sentences(
-        has_seeds(rows)
-        and "A line is the mean of the seeds that ran; shading spans them.",
+        has_seeds(rows) and "A line is the mean of the seeds that ran; shading spans them.",
         any(point.get("is_pooled") for point in drawn)
         and "Neighbouring points are averaged, and the shading reaches their extremes.",
         len(panels) > len(content) and "A close-up shows the end of the lines that lie together.",

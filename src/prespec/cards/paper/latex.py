@@ -22,7 +22,7 @@ def _block(block: Block) -> str:
             return ""
         case b.Bullets():
             items = "\n".join(rf"\item {inline(item)}" for item in block.items)
-            return _within("enumerate" if block.numbered else "itemize", items)
+            return _within("enumerate" if block.numbered else "itemize", f"\\raggedright\n{items}")
         case b.Quote():
             return _within("quote", inline(block.words))
         case b.Listing():

@@ -8,7 +8,7 @@ from importlib.resources import files
 from string import Template
 
 from prespec.cards import blocks, site
-from prespec.cards.blocks import Block, Heading, Table, Text
+from prespec.cards.blocks import Block, Table, Text
 from prespec.cards.figures import drawing
 from prespec.cards.figures.chart import WIDTH, Chart
 from prespec.cards.figures.study import Figure, study_figures
@@ -17,6 +17,7 @@ from prespec.cards.paper import latex, prose, tables
 from prespec.cards.paper.numbers import Number, arm_key, numbers
 from prespec.cards.paper.results import Numbers, Tabled, results
 from prespec.cards.paper.text import inline
+from prespec.cards.prose import run_together
 from prespec.cards.sections import arms, gaps, gates, predictions, searches, verdict
 from prespec.cards.typography import in_sentence
 from prespec.cards.view import StudyView
@@ -41,39 +42,44 @@ Files = dict[str, str | Drawn]
 def manuscript(view: StudyView) -> Files:
     found, figures = numbers(view), study_figures(view)
     written: Files = {
-        "numbers.tex": _numbers_tex(view, found),
         "numbers.csv": _numbers_csv(found),
         "preregistration.tex": f"{_BANNER}\n{latex.render(plan_page(view))}\n",
     }
-    floats, notes = [], prose.notes(view)
+    floats, captions, notes = [], {}, prose.notes(view)
     for each in [*results(view, found), *_card_tables(view, figures)]:
         is_long, stem = tables.is_long(each.table), f"tables/{each.name}"
         written[f"{stem}.tex"] = f"{_BANNER}\n{tables.latex(each.table, notes, is_long)}\n"
         written[f"{stem}.csv"] = tables.csv_text(each.rows)
-        macro = "prespeclongtable" if is_long else "prespectable"
-        floats.append(rf"\{macro}{{{each.name}}}{{{inline(each.caption)}}}")
+        captions[stem] = each.caption
+        floats.append(rf"\prespec{'long' if is_long else ''}table{{{each.name}}}")
     for figure in figures:
         if figure.chart:
+            stem = f"figures/{figure.key}"
             description, points = _described(figure.chart, prose.stamp(view))
             for suffix, draw in (("pdf", drawing.pdf), ("png", drawing.png)):
-                drawn = Drawn(description, partial(draw, description, points))
-                written[f"figures/{figure.key}.{suffix}"] = drawn
-            floats.append(rf"\prespecfigure{{{figure.key}}}{{{inline(_caption(view, figure))}}}")
+                written[f"{stem}.{suffix}"] = Drawn(description, partial(draw, description, points))
+            captions[stem] = _caption(view, figure)
+            floats.append(rf"\prespecfigure{{{figure.key}}}")
     if view.anonymous:
         page = site.report(view)
         written["report.html"] = Drawn(page.description, lambda: page.text().encode())
-    return written | {MAIN: _main(view, found, floats)}
+    macros = _numbers_tex(view, found, captions)
+    return written | {"numbers.tex": macros, MAIN: _main(view, found, floats)}
 
 
-def _numbers_tex(view: StudyView, found: Numbers) -> str:
-    def defined(each: Number) -> str:
-        if each.value is None:
-            return r"\prespecunresolved"
-        shown = inline(each.shown)
-        return rf"\prespecflagged{{{shown}}}" if each.flags else shown
+def _numbers_tex(view: StudyView, found: Numbers, captions: dict[str, Text]) -> str:
+    """Words that hold figures are macros too, so that a main.tex of the user's stays current."""
+
+    def marked(tex: str, is_flagged: object) -> str:
+        return rf"\prespecflagged{{{tex}}}" if is_flagged else tex
 
     texts = {key: inline(words) for key, words in prose.sentences(view).items()}
-    texts |= {each.key: defined(each) for each in found.values()}
+    answer = inline(run_together(verdict.answer(view)))
+    texts["answer"] = marked(answer, answer and view.flags)
+    texts |= {f"caption/{stem}": inline(words) for stem, words in captions.items()}
+    for key, each in found.items():
+        is_known = each.value is not None
+        texts[key] = marked(inline(each.shown), each.flags) if is_known else r"\prespecunresolved"
     return "\n".join(
         [
             _BANNER,
@@ -142,12 +148,11 @@ def _main(view: StudyView, found: Numbers, floats: list[str]) -> str:
         key = arm_key(arm, result)
         interval = rf" \prespec{{{key}/interval}}" if f"{key}/interval" in keys else ""
         quoted.append(rf"\prespec{{{key}}}{interval} for {inline(arm)}")
-    pages = ["\n\n".join(floats[start : start + 8]) for start in range(0, len(floats), 8)]
+    pages = ["\n".join(floats[start : start + 8]) for start in range(0, len(floats), 8)]
     template = files("prespec.cards.paper").joinpath(MAIN).read_text("utf-8")
     return Template(template).substitute(
         title=inline(view.plan.title),
         question=inline(view.plan.question),
-        answer=latex.render(each for each in verdict.answer(view) if not isinstance(each, Heading)),
         result=inline(in_sentence(view.label(result))),
         values=",\n".join(quoted),
         floats="\n\n\\clearpage\n".join(pages),

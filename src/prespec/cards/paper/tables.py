@@ -62,7 +62,7 @@ def _column(side: str, ems: float, wraps: bool) -> str:
 
 def _cell(words: Text, side: str, wraps: bool) -> str:
     if wraps or len(_lines(words)) < 2:
-        return inline(words, r"\newline{}")
+        return inline(words, r"\par{}")
     return rf"\begin{{tabular}}[t]{{@{{}}{side}@{{}}}}" + inline(words, r"\\") + r"\end{tabular}"
 
 
