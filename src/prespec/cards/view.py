@@ -102,6 +102,14 @@ class StudyView:
         return [run for arm in self.plan.arms for run in self.history.runs(arm)]
 
     @cached_property
+    def by_budget(self) -> dict[str, list[Record]]:
+        """Those runs, by what each recorded that it consumed."""
+        groups = defaultdict(list)
+        for run in self.runs:
+            groups[number(run.results.get(self.card.budget))].append(run)
+        return groups
+
+    @cached_property
     def has_seeds(self) -> bool:
         return any(len(self.history.runs(arm)) > 1 for arm in self.plan.arms)
 

@@ -1,6 +1,5 @@
 """What the arms scored: the table of arms, figures across arms, and the predicted order."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
@@ -204,9 +203,7 @@ def _forecasts(view: StudyView, arm: str, result: str) -> Text:
 
 def budget(view: StudyView) -> Text:
     """Whether all runs consumed the same, from what each of them recorded."""
-    groups = defaultdict(list)
-    for run in view.runs if view.card.budget else ():
-        groups[number(run.results.get(view.card.budget))].append(run)
+    groups = dict(view.by_budget)
     unknown, unit = groups.pop(MISSING, []), in_sentence(view.label(view.card.budget))
     amounts = [sentences(view.cite(amount, runs), unit) for amount, runs in groups.items()]
     said: Text
