@@ -9,11 +9,15 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from shown_study import AS_TEXT
 
+from prespec.cards import html
+from prespec.cards.blocks import table
+
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no Chromium on the PATH")
 PAGES = ["RESULT", "PREREG", "DETAILS", "RUNS", "long"]
+CUT = "all => all.filter(t => t.scrollWidth > t.clientWidth).map(t => t.innerText)"
 
 
 @pytest.fixture(scope="module")
@@ -131,8 +135,16 @@ def test_no_table_is_cut_on_a_small_screen(report, width):
     for name in PAGES:
         report.evaluate("name => location.hash = name", name)
         assert report.evaluate("document.documentElement.scrollWidth") <= width
-        cut = "all => all.filter(t => t.scrollWidth > t.clientWidth).map(t => t.innerText)"
-        assert in_view(report).locator(".table").evaluate_all(cut) == []
+        assert in_view(report).locator(".table").evaluate_all(CUT) == []
+
+
+@pytest.mark.parametrize("width", [360, 700, 1280])
+def test_a_table_of_any_width_keeps_its_numbers_whole(tab, width):
+    row = ["gpt-sequenced", *["−0.018 ±0.001"] * 30]
+    tables = [t for n in range(2, 31) for t in table(["Validation loss"] * n, [row[:n]], "lr")]
+    tab.set_viewport_size({"width": width, "height": 740})
+    tab.set_content(f"<style>{html.style()}</style>{html.Renderer(str, {}).render(tables)}")
+    assert tab.locator(".table").evaluate_all(CUT) == []
 
 
 @pytest.mark.parametrize(("scheme", "is_dark"), [("light", False), ("dark", True)])

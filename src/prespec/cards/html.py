@@ -11,7 +11,8 @@ from prespec.cards.blocks import Block, Text
 
 SHORT_CELL = 24  # characters: a cell this short stays on one line
 LONG_CELL = 20  # the least room, in characters, that a longer one wraps into
-WIDTHS = (20, 28, 36, 44, 52, 60)  # that a table may need, in rem
+PAGE_WIDTH = 62  # in rem, as in site.css
+WIDTHS = (20, 28, 36, 44, 52, PAGE_WIDTH, 999)  # that a table may need
 REM_A_CHARACTER, REM_A_COLUMN = 0.52, 1.2
 _AS_A_LIST = """{
   &, tbody, tr { display: block; }
@@ -122,17 +123,27 @@ def style() -> str:
 
 
 def _room(table: b.Table) -> str:
-    """A class for the width that a table needs, so that no number is cut or scrolled away."""
+    """Classes for the width that a table needs, so that no number is cut or scrolled away."""
+    needed, fit = _needs(table, _width), ""
+    if needed > PAGE_WIDTH:  # then short cells wrap too
+        needed, fit = _needs(table, _longest_word), " tight"
+    return f"needs-{next((width for width in WIDTHS if needed <= width), WIDTHS[-1])}{fit}"
+
+
+def _needs(table: b.Table, short_width: Callable[[Text], int]) -> float:
     needed = 0.0
     for heading, *cells in zip(table.header, *table.rows, strict=True):
-        widths = [LONG_CELL if width > SHORT_CELL else width for width in map(_width, cells)]
-        widths += map(len, b.plain(heading).split())
-        needed += max(widths, default=0) * REM_A_CHARACTER + REM_A_COLUMN
-    return f"needs-{next((width for width in WIDTHS if needed <= width), WIDTHS[-1])}"
+        widths = [LONG_CELL if _width(cell) > SHORT_CELL else short_width(cell) for cell in cells]
+        needed += max([_longest_word(heading), *widths]) * REM_A_CHARACTER + REM_A_COLUMN
+    return needed
 
 
 def _width(words: Text) -> int:
     return max(map(_width, words.lines)) if isinstance(words, b.Lines) else len(b.plain(words))
+
+
+def _longest_word(words: Text) -> int:
+    return max(map(len, b.plain(words).split(" ")))
 
 
 def _math(tex: str) -> str:

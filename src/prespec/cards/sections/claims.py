@@ -19,13 +19,19 @@ SYMBOLS = {"<=": "≤", ">=": "≥", "!=": "≠", "==": "="}
 def decided(view: StudyView, clauses: Sequence[Evaluation]) -> list[Text]:
     """Lines for a table cell: each clause, its values, and the intervals of its comparisons."""
     lines: list[Text] = []
+    has_any = any(each.estimate for clause in clauses for each in clause.comparisons)
     for clause in clauses:
         lines.append(sentences(TICKS[clause.value], Code(clause.text)))
         if clause.terms:
             lines.append((f"{number(clause.value)}: ", with_values(view, clause)))
-        lines.append(first_few(_intervals(clause), MOST_INTERVALS))
+        if has_any:
+            lines += [first_few(_intervals(clause), MOST_INTERVALS), _no_interval([clause])]
+    return lines if has_any else [*lines, _no_interval(clauses)]
+
+
+def _no_interval(clauses: Sequence[Evaluation]) -> Text:
     causes = dict.fromkeys(each.no_interval for clause in clauses for each in clause.comparisons)
-    return [*lines, any(causes) and ("No interval: ", joined(causes, "; "), ".") or ""]
+    return ("No interval: ", joined(causes, "; "), ".") if any(causes) else ""
 
 
 def _intervals(clause: Evaluation) -> list[Text]:
