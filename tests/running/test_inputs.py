@@ -1,6 +1,7 @@
 """Real runs, watched: an edit between two arms confounds them, and ordinary work does not."""
 
 import json
+import os
 import threading
 
 import pytest
@@ -142,7 +143,7 @@ def test_a_module_from_outside_the_workspace(tmp_path, monkeypatch):
 @pytest.mark.parametrize("reads", ["before", "after"])
 def test_a_file_counts_as_it_was_when_it_was_read(tmp_path, reads):
     wait = "[(Path('waits').touch(), time.sleep(0.02)) for _ in iter(Path('hold').exists, False)]"
-    steps = ["__import__('metric')", wait]
+    steps = ["import metric", wait]
     code = "; ".join(steps if reads == "before" else reversed(steps))
     execute(workspace(tmp_path, code, {"metric.py": "x = 1"}), "a")
 
@@ -154,7 +155,9 @@ def test_a_file_counts_as_it_was_when_it_was_read(tmp_path, reads):
     (tmp_path / "hold").touch()
     threading.Thread(target=edit).start()
     execute(tmp_path, "b")
-    assert differing(*history(tmp_path).records) == ([] if reads == "before" else ["metric.py"])
+    first, second = history(tmp_path).records
+    assert differing(first, second) == ([] if reads == "before" else ["metric.py"])
+    assert (first.code.digest == second.code.digest) == (reads == "before")
 
 
 WAYS_TO_WRITE = {
@@ -209,6 +212,27 @@ def test_a_large_folder_is_one_digest_and_is_hashed_once(tmp_path, monkeypatch):
     assert (
         Today(tmp_path).digest("images/**/*.jpg") == past.records[1].inputs.read["images/**/*.jpg"]
     )
+
+
+def test_a_large_named_folder_counts_whole_though_little_of_it_is_opened(tmp_path):
+    files = {f"d/{n}.bin": str(n) for n in range(300)}
+    code = "[open(entry) for entry in list(os.scandir('d'))[:50]]"
+    workspace(tmp_path, code, files, config={"data": "d", "prompt": "long " * 100, "re": "a[*"})
+    last = list(os.scandir(tmp_path / "d"))[-1].name
+    assert across(tmp_path, {f"d/{last}": "x"}) == "d/**/*.bin"
+
+
+def test_a_stopped_run_does_not_resume_on_another_version(tmp_path):
+    code = (
+        "open('d.csv'); (ctx.checkpoints / 'c').touch(); Path('go').exists() or ctx.request_stop()"
+    )
+    execute(workspace(tmp_path, code, {"d.csv": "1"}), "a")
+    execute(tmp_path, "a")
+    write(tmp_path, {"d.csv": "2", "go": ""})
+    execute(tmp_path, "a")
+    first, second, third = history(tmp_path).records
+    assert second.resumes == first.id and not third.resumes and "d.csv changed" in third.reason
+    assert third.inputs.read["d.csv"] == scope.digest([b"2"])
 
 
 def test_run_and_status_tell_of_a_change_and_a_replication_clears_it(tmp_path, capsys):

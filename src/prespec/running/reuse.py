@@ -104,7 +104,7 @@ def acceptable(
         for file, digest in seen.files(run).items():
             versions.setdefault(file, set()).update([digest, now.get(file, digest)])
     differing = {file: sorted(found) for file, found in versions.items() if len(found) > 1}
-    accepted = {}
+    accepted: dict[str, list[str]] = {}
     for name in (each.removeprefix("./") for each in names):
         found = {file: digests for file, digests in differing.items() if _means(name, file)}
         if not found:

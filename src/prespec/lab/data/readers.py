@@ -63,8 +63,8 @@ class Reader:
         recipe, suffix = self._recipe, plain_name(source).suffix
         sectioned = recipe.document == "section"
         if suffix in TABLES:
-            for text in TABLES[suffix](source, recipe, self.dropped):
-                yield Document(source.stage, [text], sectioned)
+            for row in TABLES[suffix](source, recipe, self.dropped):
+                yield Document(source.stage, [row], sectioned)
             return
         # In source code the usual separator is only a string.
         separates = suffix in TEXT_SUFFIXES or "separator" in recipe.model_fields_set

@@ -63,7 +63,7 @@ def _ends(text: str, language: str) -> Iterator[int]:
 
 def _without_strays(line: str) -> str:
     """The splitter never cuts within quotes, so a mark with no partner would join many lines."""
-    for opening, closing in PAIRS:
+    for opening, closing in map(list, PAIRS):
         if opening == closing:
             is_stray = bool(line.count(opening) % 2)
         else:

@@ -101,7 +101,7 @@ def _strings(value: Any) -> Iterator[str]:
 
 def _outside(root: Path, named: dict[str, str]) -> dict[str, str]:
     """The named files and folders beyond the workspace, but for those that all programs share."""
-    shared, places = (Path.home(), Path(tempfile.gettempdir()), root), {}
+    shared, places = (Path.home(), Path(tempfile.gettempdir()), root), dict[str, str]()
     for text in named:
         name = os.path.normpath(text.partition("*")[0].rpartition("/")[0] if "*" in text else text)
         path = locate(root, name)

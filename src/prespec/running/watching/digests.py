@@ -94,7 +94,13 @@ class Today:
 
     def of_listing(self, files: Listing) -> str:
         def whole() -> str:
-            return digest_of(f"{self._of_file(path, s)}  {name}" for name, path, s in files)
+            return digest_of(f"{readable(path, status)}  {name}" for name, path, status in files)
+
+        def readable(path: str, status: os.stat_result) -> str:
+            try:
+                return self._of_file(path, status)
+            except OSError:  # so no run read it either
+                return ""
 
         return self._remembered(files, whole)
 
@@ -103,7 +109,7 @@ class Today:
             from prespec.running.code.closure import module_file
 
             file = module_file(name.removeprefix(MODULE), [self.root])
-            return file and file_digest(file)
+            return file_digest(file) if file else None
         path = Path(locate(self.root, name))
         if path.is_file():
             return self._of_file(str(path), path.stat())

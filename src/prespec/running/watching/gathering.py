@@ -4,8 +4,9 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,10 @@ from prespec.running.watching.digests import Today, digest_of, locate
 from prespec.running.watching.scope import MOST_LISTED, PROSE, Scope, stamp, suffix
 
 # Python code opens these itself, so in a watched process their mere names say nothing.
-OPENED_BY_PYTHON = (".py", ".txt", ".log", ".csv", ".tsv", ".json", ".jsonl", ".yaml", ".yml")
-OPENED_BY_PYTHON += (".toml", ".pkl", ".npy", ".npz", ".pt", ".pth", ".png", ".jpg", ".pdf", "")
+OPENED_BY_PYTHON = (
+    *(".py", ".txt", ".log", ".csv", ".tsv", ".json", ".jsonl", ".yaml", ".yml", ".toml"),
+    *(".pkl", ".npy", ".npz", ".pt", ".pth", ".png", ".jpg", ".pdf"),
+)
 SPELT = re.compile(rb"""["']([^"'\n\0{}]{1,200}\.[A-Za-z]\w{0,11})(?=["'])""")
 SOURCE = (".py", *scripts.SUFFIXES)  # no run is thought to write these unseen
 
@@ -41,29 +44,40 @@ class Gathering:
                     self._notes[kind][name][then] = digest
 
     def inputs(self) -> Inputs:
-        notes = self._notes
-        opened_to_write = notes["wrote"] | notes["updated"]
-        touched = [n for n, states in opened_to_write.items() if set(states) != {self._stamp(n)}]
-        wrote = self._folded(touched + [n for n in notes["wrote"] if not self._stamp(n)])
+        notes, wrote = self._notes, self._written()
         is_own = covering(wrote).match
-        read = {n: s for n, s in (notes["updated"] | notes["read"]).items() if any(s)}
-        read = _without(read, is_own)
-        named = self._in_folders(read, wrote) | notes["named"]
-        named = self._in_code(read, named) | named
-        named = {name: states for name, states in named.items() if name not in read}
-        digests = self._digests(read), self._digests(_without(named, is_own))
-        listed = [*notes["listed"], *self._input_folders(read, wrote)]
-        for found in digests:
-            found.update(self._lists(found, listed))
+        opened = {
+            n: states for n, states in (notes["updated"] | notes["read"]).items() if any(states)
+        }
+        folders = self._input_folders([name for name in opened if not is_own(name)], wrote)
+        inside = {n: notes["inside"][n] for each in folders for n in _under(each, notes["inside"])}
+        mentioned = self._in_code(opened) | inside | notes["named"]
+        read = self._digests(opened, is_own)
+        named = self._digests(
+            mentioned, lambda name: is_own(name) or name in read or name in opened
+        )
+        read |= self._lists(read, [*notes["listed"], *folders]) | self._known
+        named = self._lists(read | named, folders) | named
+        appeared = [n for n in self._appeared() if not (n in opened or n in mentioned or is_own(n))]
+        changed = [n for n in (*self._changed, *self._folded(appeared)) if not n.endswith(SOURCE)]
         return Inputs(
-            read=_printable(digests[0] | self._known),
-            named=_printable({n: d for n, d in digests[1].items() if n not in digests[0]}),
-            wrote=list(_printable({n: "" for n in wrote if "*" in n or self._stamp(n)})),
-            changed=list(_printable(dict.fromkeys(self._changes(read | named, is_own), ""))),
-            programs=sorted(notes["program"]),
+            read={_printable(name): read[name] for name in sorted(read)},
+            named={_printable(name): named[name] for name in sorted(named.keys() - read)},
+            wrote=sorted(_printable(name) for name in wrote if "*" in name or self._stamp(name)),
+            changed=sorted(map(_printable, changed)),
+            programs=sorted(map(_printable, notes["program"])),
         )
 
-    def _input_folders(self, read: States, wrote: Collection[str]) -> list[str]:
+    def _written(self) -> list[str]:
+        """What it opened for writing and changed, even if that is gone now."""
+        opened = self._notes["wrote"] | self._notes["updated"]
+        return self._folded(
+            name
+            for name, states in opened.items()
+            if not self._stamp(name) or set(states) != {self._stamp(name)}
+        )
+
+    def _input_folders(self, read: Collection[str], wrote: Collection[str]) -> list[str]:
         """The named folders, but for those in which the run wrote and read nothing."""
         return [
             folder
@@ -71,12 +85,7 @@ class Gathering:
             if any(_under(folder, read)) or not any(_under(folder, wrote))
         ]
 
-    def _in_folders(self, read: States, wrote: Collection[str]) -> States:
-        inside = self._notes["inside"]
-        names = (n for folder in self._input_folders(read, wrote) for n in _under(folder, inside))
-        return {name: inside[name] for name in names}
-
-    def _in_code(self, read: States, named: States) -> States:
+    def _in_code(self, read: States) -> States:
         """What Python that ran unwatched can import, and the files that any Python code spells."""
         unwatched = [name for name in self._notes["named"] if name.endswith(".py")]
         unwatched = [name for name in unwatched if name not in read and self._stamp(name)]
@@ -96,9 +105,9 @@ class Gathering:
             self._notes["program"][f"python {name}"] = {}
         return {name: {self._stamp_at_start(name): ""} for name in names if name}
 
-    def _digests(self, files: States) -> dict[str, str]:
+    def _digests(self, files: States, is_left_out: Callable[[str], object]) -> dict[str, str]:
         found = {}
-        for name in self._folded(files):
+        for name in filterfalse(is_left_out, self._folded(files)):
             if name in files:
                 found[name] = self._of_file(name, files[name])
                 continue
@@ -129,9 +138,11 @@ class Gathering:
 
     def _lists(self, digests: Collection[str], folders: Iterable[str]) -> dict[str, str]:
         """Where a run took every file of a kind from a folder, one more would change its data."""
-        found = {}
+        found, by_folder = {}, defaultdict(list)
+        for name in (name for name in digests if not name.startswith(LIST)):
+            by_folder[name.rpartition("/")[0]].append(name)
         for folder in set(folders):
-            names = [name for name in digests if name.rpartition("/")[0] == folder]
+            names = by_folder.get(folder, [])
             for kind in {suffix(name) for name in names} - {"", ".py"}:
                 glob = f"{folder}/*{kind}"
                 there = self._today.listing(glob, self._not_inputs)
@@ -140,14 +151,14 @@ class Gathering:
                     found[LIST + glob] = digest_of(sorted(n for n in names if suffix(n) == kind))
         return found
 
-    def _changes(self, held: Collection[str], is_own: Any) -> list[str]:
-        """What changed by an unseen hand, with the files that appeared where the run named."""
-        appeared = [name for name in self._notes["absent"] if self._path(name).is_file()]
+    def _appeared(self) -> list[str]:
+        """The files that were made, while it ran, at or under the paths that it named."""
+        found = [name for name in self._notes["absent"] if os.path.isfile(self._path(name))]  # noqa: PTH113
         for folder in (*self._notes["absent"], *self._notes["folder"]):
-            listing = self._today.listing(f"{folder}/", self._not_inputs)
-            appeared += [name for name, _, status in listing if self._is_fresh(stamp(status))]
-        appeared = [name for name in appeared if name not in held and not is_own(name)]
-        return [n for n in (*self._changed, *self._folded(appeared)) if not n.endswith(SOURCE)]
+            if os.path.isdir(self._path(folder)):  # noqa: PTH112  (Path's fails on a long text)
+                listing = self._today.listing(f"{folder}/", self._not_inputs)
+                found += [name for name, _, status in listing if self._is_fresh(stamp(status))]
+        return found
 
     def _folded(self, names: Iterable[str]) -> list[str]:
         """The names, with a glob in place of each great number of like files."""
@@ -178,10 +189,6 @@ class Gathering:
         return bool(stamp) and self._began_ns < int(stamp.partition("-")[2]) <= self._ended_ns
 
 
-def _without(files: States, is_own: Any) -> States:
-    return {name: states for name, states in files.items() if not is_own(name)}
-
-
 def _under(folder: str, names: Iterable[str]) -> Iterator[str]:
     return (name for name in names if name.startswith(f"{folder}/"))
 
@@ -191,8 +198,8 @@ def _unknown(stamps: Iterable[str]) -> str:
     return f"unknown:{digest_of(stamps)}"
 
 
-def _printable(files: dict[str, str]) -> dict[str, str]:
-    return {name.encode(errors="backslashreplace").decode(): files[name] for name in sorted(files)}
+def _printable(name: str) -> str:
+    return name.encode(errors="backslashreplace").decode()
 
 
 def _spelt_in(source: bytes) -> list[str]:

@@ -23,7 +23,7 @@ from .scope import MOST_LISTED, PROSE, Scope, file_digest, stamp
 VARIABLE = "PRESPEC_WATCH"  # the path of the run's settings
 HASHED_BYTES = 1 << 22
 
-_handlers: dict[str, Callable[..., None]] = {}  # by audit event; none until a run starts
+_handlers: dict[str, Callable[..., object]] = {}  # by audit event; none until a run starts
 _busy: set[int] = set()  # threads that are taking a note, whose own reading is not noted
 
 
@@ -61,7 +61,7 @@ class Watch:
         self._folder = os.path.dirname(settings)
         self._noted: set[tuple[str, str, str]] = set()
         self._groups: dict[tuple[str, ...], tuple[int, str]] = {}  # files noted, and their folder
-        self.handlers: dict[str, Callable[..., None]] = {
+        self.handlers: dict[str, Callable[..., object]] = {
             "open": self._opened,
             "import": lambda _, file, *rest: file and self._file("read", file),  # an extension
             "ctypes.dlopen": lambda file: self._file("read", file),
