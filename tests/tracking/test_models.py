@@ -84,8 +84,8 @@ for file in pathlib.Path("code").rglob("[!_]*.py"):
     if not os.fork():
         try:
             exec(sys.argv[1])
-        except ImportError:
-            os._exit(3)
+        except Exception as error:
+            os._exit(3 if "module" in str(error) else 1)
         os._exit(0)
     print(file, os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
     hidden.rename(file)
