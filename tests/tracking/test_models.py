@@ -111,7 +111,7 @@ def trained(tmp_path_factory):
     script = (
         "import sys; from prespec.cli.main import main\n"
         "main(['run', 'tiny'], standalone_mode=False)\n"
-        "assert 'torch' not in sys.modules"
+        "assert 'mlflow' not in sys.modules and 'torch' not in sys.modules"
     )
     assert "Warning" not in call(root, sys.executable, "-c", script)
     return root
