@@ -80,6 +80,28 @@ def test_a_crashed_curve_is_a_result_only_if_it_reached_the_end(registry, last_s
     assert first(registry).worst_brier == term
 
 
+@pytest.mark.parametrize(
+    ("is_script", "is_resumed", "last_step", "term"),
+    [
+        (True, False, 4, RIGHT),
+        (True, False, 9, WRONG),
+        (False, True, 4, RIGHT),
+        (False, False, 4, WRONG),
+    ],
+)
+def test_a_value_from_half_way_costs_a_script_or_a_resumed_run_nothing(
+    tmp_path, is_script, is_resumed, last_step, term
+):
+    program = "command: [train]" if is_script else "entry: warmup:run"
+    registry = WarmupRegistry(tmp_path, ONE_SEED.replace("entry: warmup:run", program))
+    registry.run_all({"cold": [3.0], "short": [2.5]})
+    points = {"loss": [(0, 9.0), (last_step, BAD)]}
+    attempt = registry.run("long", 0, BAD, status="stopped", curves=points)
+    resumes = attempt.id if is_resumed else None
+    registry.run("long", 0, GOOD, curves={"loss": [(0, 9.0), (9, GOOD)]}, resumes=resumes)
+    assert first(registry).worst_brier == term
+
+
 def test_superseding_until_it_holds_keeps_the_worst_outcome(registry):
     for loss in (GOOD, BAD):
         registry.run("long", 0, loss)

@@ -85,6 +85,7 @@ def _before_supersessions(history: History) -> Iterator[tuple[History, str]]:
 
 def _uncounted(history: History) -> Iterator[Record]:
     """Attempts that reported results but did not end, and first runs that a clone's displaced."""
+    resumed = {record.resumes for record in history.records}
     for record in history.records:
         if record.replicates or record.key.purpose == "search" or history.is_superseded(record):
             continue
@@ -92,7 +93,7 @@ def _uncounted(history: History) -> Iterator[Record]:
             continue
         if _is_displaced(history, record):
             yield record
-        elif not record.ended and (results := _reported(history, record)):
+        elif not record.ended and (results := _reported(history, record, record.id in resumed)):
             yield record.model_copy(update={"results": results})
 
 
@@ -100,21 +101,23 @@ def _is_displaced(history: History, record: Record) -> bool:
     return record.ended and not record.replicates and history.role(record) == "replication"
 
 
-def _reported(history: History, attempt: Record) -> dict[str, Value]:
+def _reported(history: History, attempt: Record, was_resumed: bool) -> dict[str, Value]:
     """Its results, with the end of each curve that got as far as the counted run's.
 
-    A script's result is the last point that it logged, which says nothing if it died half way.
+    A script's result is its latest point, and so may be that of a run which was then resumed.
+    Half way through, such a value says nothing of the end.
     """
-    counted = history.original(attempt)
-    if not (counted and attempt.evidence and counted.evidence):
-        return dict(attempt.results)
-    own, whole = history.evidence(attempt).curves, history.evidence(counted).curves
-    ends: dict[str, Value] = {
-        name: own[name][-1][1]
-        for name, value in counted.results.items()
-        if own.get(name) and whole.get(name) and whole[name][-1] == (own[name][-1][0], value)
-    }
-    return ends | attempt.results
+    own, counted = history.evidence(attempt).curves, history.original(attempt)
+    whole = history.evidence(counted).curves if counted and own else {}
+    is_latest_point = was_resumed or bool(history.lock_of(attempt).plan.command)
+    results = dict(attempt.results)
+    for name, points in own.items():
+        if counted and points and whole.get(name) and points[-1][0] >= whole[name][-1][0]:
+            if counted.results.get(name) == whole[name][-1][1]:
+                results.setdefault(name, points[-1][1])
+        elif is_latest_point and (whole.get(name) or points[1:]):
+            results.pop(name, None)
+    return results
 
 
 def _as_counted(history: History, attempt: Record) -> Record:
