@@ -139,6 +139,11 @@ def test_one_large_gap_does_not_squash_the_small_ones():
     assert [[r["name"] for r in p.rows if "name" in r] for p in panels] == [["a", "c"], ["b"]]
 
 
+def test_gaps_of_every_size_take_few_axes():
+    entries = [forest.Entry(str(i), 1.2**i, (0, 1.2**i), True) for i in range(40)]
+    assert len(forest.differences("Gaps", "Change", entries)) == 3
+
+
 def test_a_claim_is_shaded_where_it_holds():
     def row(bounds):
         panel = forest.claims([forest.Entry("P", 3, (2, 4), True, bounds)])

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from prespec.cards.figures.chart import (
     COLOURS,
@@ -100,14 +101,17 @@ def _figures(entry: Entry, digits: int = 17) -> str:
 
 
 def _by_size(entries: list[Entry]) -> list[list[Entry]]:
-    """Smallest first, cut at the widest jumps until each row is readable. Rows keep their order."""
+    """Smallest first, in few parts that each fit one axis. Rows keep their order."""
     sizes = sorted({each.reach for each in entries if each.reach})
     if not sizes or sizes[-1] <= WIDEST_RATIO * sizes[0]:
         return [entries]
-    jumps = zip(sizes, sizes[1:], strict=False)
-    cut, _ = max(jumps, key=lambda pair: pair[1] / pair[0])
+    jumps = [
+        (below, above) for below, above in pairwise(sizes) if sizes[-1] <= WIDEST_RATIO * above
+    ]
+    final = [(below, above) for below, above in jumps if below <= WIDEST_RATIO * sizes[0]]
+    cut, _ = max(final, key=lambda jump: jump[1] / jump[0], default=jumps[0])
     small, large = ([e for e in entries if (e.reach > cut) == big] for big in (False, True))
-    return _by_size(small) + _by_size(large)
+    return [*_by_size(small), large]
 
 
 def _height(entries: Sequence[Entry]) -> int:
