@@ -178,6 +178,20 @@ while Path("pause").exists(): time.sleep(0.05)
     assert (tmp_path / "log.csv").read_text() == "mine"
 
 
+def test_a_resumed_script_keeps_what_it_printed_before(tmp_path):
+    code = """
+saved = Path(sys.argv[3], "state")
+print("loss 4\\nloss 3" if saved.exists() else "loss 5\\nloss 1")
+if not saved.exists(): saved.touch(); exit(1)
+"""
+    collect = {"loss": {"output": r"loss (\S+)", "take": "min"}}
+    workspace(tmp_path, code, "{checkpoints}", collect=collect)
+    assert runs(tmp_path)["slow"][0].status == "failed"
+    record, curves = runs(tmp_path)["slow"]
+    assert record.resumes and record.results == {"loss": 1}
+    assert curves["loss"] == [(0, 5), (1, 1), (2, 4), (3, 3)]
+
+
 def test_a_lacking_result_is_found_and_the_suggested_lines_read_it(tmp_path):
     code = """
 print("step 9: train loss 1.0, Valid. loss:  2.5, done")

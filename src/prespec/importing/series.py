@@ -23,3 +23,11 @@ def curve(points: Sequence[Point]) -> dict[float, float]:
         if step or (step == 0 and place < first)
     }
     return {int(step) if step == int(step) else step: stepped[step] for step in sorted(stepped)}
+
+
+def continued(earlier: Sequence[Point], later: Sequence[Point]) -> list[Point]:
+    """The points of a run that was stopped, and then those that it logged after its resume."""
+    if any(step for step, _ in later):
+        return [*earlier, *later]
+    start = (earlier[-1][0] or 0) + 1 if earlier else 0
+    return [*earlier, *((start + place, value) for place, (_, value) in enumerate(later))]

@@ -15,11 +15,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from prespec.context import Context
+from prespec.context import JOURNAL, Context
 from prespec.errors import PrespecError
-from prespec.importing.series import Point, curve
+from prespec.importing.series import Point, continued, curve
 from prespec.plan.collect import Collect
 from prespec.plan.command import Script, arguments
+from prespec.running.journal import Journal
 from prespec.running.logged import keep_parameters, refuse_lost_factor
 from prespec.running.scripts import hints
 from prespec.running.scripts.files import LeftFiles
@@ -38,49 +39,68 @@ def run_script(job: Mapping[str, Any], config: dict[str, Any], ctx: Context) -> 
     run = _run_values(ctx)
     line = arguments(script.command, config, run, script.arguments)
     with Places(script, config, run, ctx) as places, ctx.deferred_stop():
-        sources = _Sources(script, places, ctx)
+        sources = _Sources(script, config, places, ctx)
         status = _follow(line, sources, ctx)
         if ctx.stopping:
-            sources.log_curves()
+            sources.read()
             return ""
-        note = sources.finish(config, has_failed=bool(status))
+        note = sources.finish(has_failed=bool(status))
     if status:
         os._exit(status % 256)  # the supervisor reports it, with its last line
     return note
 
 
 class _Sources:
-    def __init__(self, script: Script, places: Places, ctx: Context) -> None:
-        self.script, self.ctx, self.places = script, ctx, places
+    def __init__(
+        self, script: Script, config: Mapping[str, Any], places: Places, ctx: Context
+    ) -> None:
+        self.script, self.config, self.ctx, self.places = script, config, ctx, places
         self.output = Output(script)
         self.store = Store(ctx.dir.parent / "script.db", script.collect)
         self.files = LeftFiles(script, places)
-        self._logged: dict[str, dict[float, float]] = {}
+        # What it printed or logged before a stop. Its files speak for themselves.
+        curves = Journal.whole(ctx.dir.parent / JOURNAL).curves
+        self._earlier = {name: list(points.items()) for name, points in curves.items()}
+        self._logged = {name: dict(points) for name, points in self._earlier.items()}
+        self._parameters: dict[str, str] = {}
 
-    def log_curves(self, is_final: bool = False) -> dict[str, list[Point]]:
+    def read(self, is_final: bool = False) -> dict[str, list[Point]]:
         """Bring the journal's curves up to date. Returns all the values found."""
-        found = self.store.read(is_final) | self.output.points | self.files.read(is_final)
-        for name in found | self._logged:
-            points = found.get(name, [])
-            is_lone = name in self.script.collect and not points[1:]
-            new = {} if is_lone and name not in self.script.curves else curve(points)
-            if self._logged.get(name, {}).keys() - new.keys():
-                self.ctx.forget(name)
-                del self._logged[name]
-            old = self._logged.get(name, {})
-            for step, value in new.items():
-                if step not in old or not _is_same(old[step], value):
-                    self.ctx.log(step, **{name: value})
-            self._logged[name] = new
-        return found
+        found = self.store.read(is_final) | self.output.points
+        for name, earlier in self._earlier.items():
+            found[name] = continued(earlier, found.get(name, []))
+        in_files = self.files.read(is_final)
+        for name, points in in_files.items():
+            is_curve = points[1:] or name in self.script.curves
+            self._log(name, curve(points) if is_curve else {})
+        for name in (found | self._logged).keys() - in_files.keys():
+            self._log(name, curve(found.get(name, [])))
+        self._check_parameters()
+        return found | in_files
 
-    def finish(self, config: Mapping[str, Any], has_failed: bool) -> str:
+    def _log(self, name: str, points: dict[float, float]) -> None:
+        old = self._logged.get(name, {})
+        if old.keys() - points.keys():
+            self.ctx.forget(name)
+            old = {}
+        for step, value in points.items():
+            if step not in old or not _is_same(old[step], value):
+                self.ctx.log(step, **{name: value})
+        self._logged[name] = points
+
+    def _check_parameters(self) -> None:
+        """As soon as they are logged, so that no training is spent on the wrong factor."""
+        parameters = self.files.parameters | self.store.parameters()
+        if parameters != self._parameters:
+            self._parameters = parameters
+            refuse_lost_factor(self.script, self.config, keep_parameters(parameters, self.ctx))
+
+    def finish(self, has_failed: bool) -> str:
         """Report all that it left, even if it then crashed: a retry must not hide a result."""
-        found = self.log_curves(is_final=True)
-        parameters = keep_parameters(self.files.parameters | self.store.parameters(), self.ctx)
-        self.store.move_files(self.ctx.dir)
-        if not has_failed:
-            refuse_lost_factor(self.script, config, parameters)
+        try:
+            found = self.read(is_final=True)
+        finally:
+            self.store.move_files(self.ctx.dir)
         faults = self.store.faults | self.output.faults | self.files.faults
         results = {
             name: _taken(points, self.script.collect.get(name, Collect()).take)
@@ -127,7 +147,7 @@ def _watch(process: subprocess.Popen[bytes], sources: _Sources, ctx: Context) ->
             with suppress(subprocess.TimeoutExpired):
                 process.wait(POLL_SECONDS)
         if (began := time.monotonic()) >= due:
-            sources.log_curves()
+            sources.read()
             due = began + max(POLL_SECONDS, (time.monotonic() - began) / READING_SHARE)
     # A process that it left behind may hold the pipe open, so the end is not waited for.
     deadline = time.monotonic() + 10 * POLL_SECONDS

@@ -29,7 +29,7 @@ class LeftFiles:
         keys = [each.key or name for name, each in self._wanted.items()]
         self._sought = Sought(keys, largest_bytes=LARGEST_BYTES)
         self._tables: dict[tuple[Path, ...], tuple[list[Any], Table]] = {}
-        self._points: dict[str, list[Point]] = {}
+        self._points: dict[str, list[Point]] = {name: [] for name in self._wanted}
         self.faults: dict[str, str] = {}  # by name, why it has no result
         self.items: dict[str, Scores] = {}
         self.parameters: dict[str, str] = {}  # a W&B run's config

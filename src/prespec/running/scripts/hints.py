@@ -14,7 +14,7 @@ from prespec.importing.readers import TEXT_TABLES, read_table
 from prespec.importing.readers.logs import is_log
 from prespec.importing.readers.table import Sought
 from prespec.plan.matching import plain
-from prespec.running.scripts.output import Output
+from prespec.running.scripts.output import Output, Pattern
 from prespec.running.scripts.places import Places
 from prespec.wording import listed
 
@@ -59,7 +59,11 @@ def _in_files(name: str, keys: Mapping[str, list[str]]) -> Iterator[str]:
 def _in_output(name: str, output: Output) -> Iterator[str]:
     if found := output.mentions.get(name):
         words, gap = (re.sub(r"([^\w\s:=/,-])", r"\\\1", part) for part in found.groups())
-        pattern = words + re.sub(r"\s+", r"\\s*", gap) + r"([-+.\w]+)"
+        # `(\S+)` keeps a number such as 1,234.5 whole, but would take a unit with it.
+        trial = Pattern(r"^(\S+)")
+        trial.add([found.string[found.end() :]])
+        is_whole = trial.points and not isinstance(trial.points[0][1], str)
+        pattern = words + re.sub(r"\s+", r"\\s*", gap) + (r"(\S+)" if is_whole else r"([-+.\de]+)")
         printed = found.string[max(0, found.start() - 20) : found.end() + 20].strip()
         quoted = pattern.replace("'", "''")
         line = f"`collect: {{{name}: {{output: '{quoted}'}}}}`"
