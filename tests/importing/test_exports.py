@@ -185,6 +185,22 @@ def test_the_files_of_one_run_are_put_together(study):
     assert registry.history.evidence(run).curves["train_loss"] == [(5, 3), (9, 2)]
 
 
+def test_a_long_curve_is_thinned_and_keeps_its_spike_and_its_end(study):
+    registry = study()
+    rows = "".join(f"{step},{9 if step == 777 else 1 / step}\n" for step in range(1, 8001))
+    registry.read(f"step,loss\n{rows}", "--arm", "a")
+    evidence = registry.history.evidence(registry.history.counted("a", 0))
+    points = evidence.curves["loss"]
+    assert (777, 9) in points and points[-1] == (8000, 1 / 8000) and len(points) <= 5000
+    assert evidence.thinned == {"curves": {"loss": 8000}}
+
+
+def test_a_row_finds_its_cell_of_a_grid(study):
+    registry = study("grid: {lr: [0.1, 0.2], width: [16, 64]}", arms="null", factor="null")
+    registry.read("params_width,params_lr,value\n64,0.2,1\n16,0.2,2\n64,0.1,3\n16,0.1,4")
+    assert registry.value("at(width=64).loss") == 2 and registry.value("at(lr=0.2).loss") == 1.5
+
+
 def test_the_half_of_a_job_that_finished_does_not_count_while_the_rest_is_running(study):
     text = "arm,run_id,created,state,_step,loss\na,x,2020-01-01,finished,500,3\n"
     assert "longer second try" in study().refusal(text + "a,y,2020-01-02,running,700,2.7")

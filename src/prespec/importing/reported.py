@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from prespec.errors import BadInput
+from prespec.importing.cells import finite
 from prespec.items import ItemScores
 from prespec.plan.keys import RunKey
 from prespec.plan.schema import Plan
@@ -14,6 +15,7 @@ from prespec.registry import store
 from prespec.registry.formats import Evidence, Record, now
 from prespec.registry.history import History, add_records, load_history
 from prespec.registry.items import write_items
+from prespec.registry.outline import outline
 
 RUNNING = "running"
 
@@ -29,7 +31,7 @@ class Report:
     results: dict[str, Any] = field(default_factory=dict)
     pairs: dict[str, dict[str, Any]] = field(default_factory=dict)
     ablated: dict[str, dict[str, Any]] = field(default_factory=dict)
-    curves: dict[str, dict[float, float | None]] = field(default_factory=dict)
+    curves: dict[str, dict[float, float]] = field(default_factory=dict)
     items: dict[str, ItemScores] = field(default_factory=dict)
     parameters: dict[str, str] = field(default_factory=dict)
     # A tracked run also has these.
@@ -70,12 +72,11 @@ def record(
                 new.append((draft, report))
                 if draft.attempt:  # two exports may both hold it
                     known[draft.key].append(draft)
-        sealed = []
+        sealed: list[tuple[Record, Evidence]] = []
         for draft, report in sorted(new, key=lambda pair: pair[0].started):
             items = write_items(history.folder, report.items.values())
             whole = draft.model_copy(update={"items": items, "skipped": 0 if sealed else skipped})
-            curves = {name: sorted(points.items()) for name, points in report.curves.items()}
-            sealed.append((whole, Evidence(curves=curves)))
+            sealed.append((whole, _evidence(report)))
         return add_records(history, sealed)
 
 
@@ -116,6 +117,17 @@ def _draft(history: History, report: Report) -> Record:
         attempt=report.attempt and (report.attempt if is_final else f"{report.attempt}-{status}"),
         seconds=report.seconds,
     )
+
+
+def _evidence(report: Report) -> Evidence:
+    curves, thinned = {}, {}
+    for name, whole in report.curves.items():
+        steps = sorted(whole)
+        kept = (steps[index] for index in outline([whole[step] for step in steps]))
+        curves[name] = [(step, finite(whole[step])) for step in kept]
+        if len(curves[name]) < len(whole):
+            thinned[name] = len(whole)
+    return Evidence(curves=curves, thinned={"curves": thinned} if thinned else {})
 
 
 def _is_same(draft: Record, known: Record) -> bool:

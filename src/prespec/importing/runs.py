@@ -47,8 +47,7 @@ def report_of(words: Vocabulary, run: RunRows, source: str) -> Report:
         if name in words.results:
             values[name] = finite(entries[-1].value)
         if name in words.plan.curves or entries[1:]:
-            points = curve([(entry.step, entry.value) for entry in entries])
-            report.curves[name] = {step: finite(value) for step, value in points.items()}
+            report.curves[name] = curve([(entry.step, entry.value) for entry in entries])
     if identity.ablation:
         return replace(report, ablated={identity.ablation: values}, curves={}, items={})
     if ":" in identity.subject:
