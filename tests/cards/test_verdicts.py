@@ -57,6 +57,14 @@ def test_the_results_of_a_failed_attempt_that_set_the_worst_case_are_shown(warmu
     assert earlier[-1] == "long seed 0: loss 9 and tokens 100"
 
 
+def test_the_result_says_why_a_run_is_missing_until_it_counts(warmup):
+    for reason in ("first try", "out of memory"):
+        warmup.run("long", 0, results={}, status="failed", reason=reason)
+    assert page(warmup).row("long seed 0")[2:] == ["failed", "out of memory"]
+    warmup.run("long", 0)
+    assert "out of memory" not in page(warmup).text
+
+
 def test_a_comparison_has_its_interval_and_a_close_call_is_marked(warmup):
     warmup.run_all(LOSSES | {"long": [2.7, 3.5, 2.8]})
     result = page(warmup)

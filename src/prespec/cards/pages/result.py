@@ -11,6 +11,7 @@ from prespec.cards.sections import (
     gaps,
     gates,
     predictions,
+    runs,
     searches,
     verdict,
 )
@@ -50,6 +51,7 @@ def result_page(view: StudyView, drawn: list[Figure]) -> Blocks:
     more = view.link(counted(len(rest), "more figure"), DETAILS, "More figures")
     pointer = paragraph(("The details have ", more, ".") if rest else "")
     yield from section("Figures", figures.shown(view, others), pointer)
+    yield from section("Why runs are missing", frame.shortened(view, runs.why_missing(view), RUNS))
     yield from section("Checks", _checks(view))
     yield from section("Also on record", _on_record(view))
     yield from frame.citation(view)

@@ -19,6 +19,7 @@ from prespec.cards.blocks import (
 )
 from prespec.cards.typography import NOT_GIVEN, clipped, number, unbroken, when
 from prespec.cards.view import StudyView
+from prespec.plan.keys import RunKey
 from prespec.registry.formats import Record
 from prespec.verdict.confounds import shown
 from prespec.wording import counted, duration, size
@@ -70,8 +71,19 @@ def in_role(view: StudyView, role: str, arm: str = "") -> list[Record]:
 
 
 def attempts(view: StudyView, arm: str = "") -> Blocks:
+    return _attempts(view, in_role(view, "attempt", arm))
+
+
+def why_missing(view: StudyView) -> Blocks:
+    """The last attempt at each run that has yet to count."""
+    missing = {RunKey("arm", arm, seed) for arm, seed in view.history.unrun}
+    last = {run.key: run for run in view.roles["attempt"] if run.key in missing}
+    return _attempts(view, last.values())
+
+
+def _attempts(view: StudyView, failed: Iterable[Record]) -> Blocks:
     headline, rows = view.plan.results[0], []
-    for run in in_role(view, "attempt", arm):
+    for run in failed:
         lacks = f"It lacks {', '.join(run.missing)}." if run.missing else ""
         why = clipped(view.identifying(run.reason) or lacks, LONGEST_REASON)
         seen = view.shown(run.results[headline], headline) if headline in run.results else ""
