@@ -8,7 +8,7 @@ from prespec.cards.figures import forest
 from prespec.cards.figures.chart import Chart
 from prespec.cards.figures.forest import Entry
 from prespec.cards.figures.series import sentences
-from prespec.cards.typography import in_sentence, number
+from prespec.cards.typography import in_sentence, number, unbroken
 from prespec.cards.view import StudyView
 from prespec.verdict.comparisons import Comparison
 from prespec.verdict.intervals import Estimate
@@ -59,7 +59,8 @@ def _claimed(name: str, comparison: Comparison, estimate: Estimate) -> Entry:
     low, high = comparison.low, comparison.high
     quantity = comparison.text.replace(" - ", " − ")
     if low is None or high is None:
-        stated = f"{quantity} < {number(high)}" if low is None else f"{quantity} > {number(low)}"
+        bound = f" < {number(high)}" if low is None else f" > {number(low)}"
+        stated = quantity + unbroken(bound)
     else:
         stated = f"{number(low)} < {quantity} < {number(high)}"
     is_clear = comparison.finding != "inconclusive"
