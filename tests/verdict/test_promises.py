@@ -284,10 +284,10 @@ def test_a_spreadsheet_study_has_cards_that_lead_with_the_bad_news(registry):
         if loss == 2:
             registry.amend(supersede=["long"])
     card = (registry.root / "cards/warmup/default/RESULT.md").read_text()
-    assert "P1 from true to false" in card.partition("## Arms")[0]
+    assert "P1 went from true to false" in card.partition("## Arms")[0]
     assert "cannot show that" in card
-    note = registry.history.counted("cold", 0).results["note"]
-    assert "hunter22" not in note and "/home" not in note
+    stored = "".join(path.read_text() for path in registry.folder.rglob("*.json"))
+    assert "hunter22" not in stored and "/home" not in stored
 
 
 def test_a_replication_that_differs_is_in_the_verdict(registry):
@@ -295,7 +295,8 @@ def test_a_replication_that_differs_is_in_the_verdict(registry):
     registry.run("cold", 0, 30.0)
     registry.cli("cards")
     assert (
-        "**Did not replicate:**" in (registry.root / "cards/warmup/default/RESULT.md").read_text()
+        "Did not replicate: cold seed 0"
+        in (registry.root / "cards/warmup/default/RESULT.md").read_text()
     )
 
 
