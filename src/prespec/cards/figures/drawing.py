@@ -3,11 +3,11 @@
 import logging
 import os
 import re
-import resource
 from contextlib import suppress
 from functools import cache, lru_cache
 from importlib.metadata import version
 
+import psutil
 from platformdirs import user_cache_path
 
 from prespec.cards.figures.chart import DARK, INK, PAPER
@@ -33,8 +33,10 @@ def can_draw() -> bool:
 
 
 def _has_room() -> bool:
-    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
-    return limit == resource.RLIM_INFINITY or limit >= ADDRESS_SPACE
+    if not hasattr(psutil, "RLIMIT_AS"):  # this system has no such limit
+        return True
+    limit, _ = psutil.Process().rlimit(psutil.RLIMIT_AS)
+    return limit == psutil.RLIM_INFINITY or limit >= ADDRESS_SPACE
 
 
 @cache
