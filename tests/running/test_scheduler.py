@@ -72,6 +72,7 @@ def test_each_ending_is_on_record_and_stops_no_other_arm(tmp_path):
     records = {record.arm: record for record in history(root).records}
     for arm, (_, status, reason) in ENDINGS.items():
         assert records[arm].status == status and reason in records[arm].reason, records[arm]
+    assert all("loss" in record.results for arm, record in records.items() if arm != "nested")
     assert "Traceback" in history(root).evidence(records["raises"]).log
     retried = {record.arm for _, record in execute(root).sealed}
     assert retried == set(ENDINGS) - {"sound", "gives-up", "nan"}

@@ -1,7 +1,7 @@
 """Machines that share only git split a plan, search included, and merge without conflict."""
 
 import pytest
-from toy_runs import commit, execute, git, history, toy_workspace
+from toy_runs import call, commit, execute, git, history, toy_workspace
 
 from prespec.errors import BadInput
 from prespec.running.shards import Shard
@@ -47,3 +47,10 @@ def test_a_stopped_search_run_resumes_and_the_arm_waits_for_it(tmp_path):
 def test_a_share_that_does_not_exist_is_refused(text):
     with pytest.raises(BadInput, match="expected I/N"):
         Shard.parse(text)
+
+
+def test_a_shard_writes_only_what_merges(tmp_path, empty_store):
+    (toy_workspace(tmp_path) / "mlflow.db").write_bytes(empty_store)
+    assert "run `prespec cards`" in call(tmp_path, "prespec", "run", "toy", "--shard", "2/2")
+    assert [record.arm for record in history(tmp_path).records] == ["fast"]
+    assert git(tmp_path, "status", "--porcelain") == "?? registry/toy/default/"

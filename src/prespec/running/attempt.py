@@ -94,6 +94,8 @@ class Attempt:
 
     def _ending(self) -> Ending:
         code = self.worker.process.wait()
+        if self._stopped_as and (first := read_ending(self.folder)) and first.status == "stopped":
+            return self._stopped_as  # though another rank may have failed as this one left
         # The worker of an earlier release, which `reproduce` may run, reports for rank 0 alone.
         ending = read_ending(self.folder, self.run.ranks if code else 1)
         if ending and ending.status != "stopped":

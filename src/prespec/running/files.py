@@ -81,22 +81,24 @@ def hash_files(folder: Path) -> dict[str, File]:
 def files_to_record(folder: Path, declared: Collection[str]) -> dict[str, File]:
     """All of them or, of too many, the declared and the largest, with a file that lists all."""
     files = hash_files(folder)
-    files.pop(ALL_FILES, None)  # from a sealing that was cut short
     if len(files) <= MOST_FILES:
         return files
-    listing = _listing(files).encode()
+    files.pop(ALL_FILES, None)  # from a sealing that was cut short
+    odd = [name for name in files if "\n" in name]  # no line of the listing can hold them
+    listing = _listing({name: files[name] for name in files.keys() - odd}).encode()
     (folder / ALL_FILES).write_bytes(listing)
     first = sorted(
         files, key=lambda name: (name not in declared, name.count("/"), -files[name].bytes)
     )
     whole = File(sha256=hashlib.sha256(listing).hexdigest(), bytes=len(listing))
-    return {name: files[name] for name in sorted(first[:MOST_FILES])} | {ALL_FILES: whole}
+    return {name: files[name] for name in sorted([*first[:MOST_FILES], *odd])} | {ALL_FILES: whole}
 
 
 def listed_files(folder: Path, files: Mapping[str, File]) -> dict[str, str]:
     """The SHA-256 of each of a record's files, with those that it names only in ALL_FILES."""
     hashes = {name: file.sha256 for name, file in files.items()}
-    if ALL_FILES in files and sha256(folder / ALL_FILES) == hashes[ALL_FILES]:
+    is_partial = len(files) > MOST_FILES and ALL_FILES in files
+    if is_partial and sha256(folder / ALL_FILES) == hashes[ALL_FILES]:
         lines = (folder / ALL_FILES).read_bytes().decode().split("\n")[:-1]
         return {line[66:]: line[:64] for line in lines} | hashes
     return hashes
@@ -136,7 +138,10 @@ def _is_intact(root: Path, folder: Path, files: Mapping[str, File]) -> bool:
     try:
         _list_file(folder).stat()
         hashes = listed_files(folder, files)
-        if sum(file.bytes for file in files.values()) <= REHASHED_BYTES and ALL_FILES not in files:
+        if (
+            sum(file.bytes for file in files.values()) <= REHASHED_BYTES
+            and len(files) <= MOST_FILES
+        ):
             return _all_match(folder, hashes)
         found = ((folder / name).stat() for name in hashes)
         status = json.dumps([(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in found])

@@ -53,11 +53,11 @@ def write_metrics(root: Path, histories: Iterable[History]) -> None:
     (folder / "curves.vl.json").write_text(json.dumps(TEMPLATE, indent=1) + "\n", encoding="utf-8")
 
 
-def _curves(history: History) -> dict[str, list[tuple[str, int, float]]]:
+def _curves(history: History) -> dict[str, list[tuple[str, float, float]]]:
     """The declared curves or, where none is declared, all of them."""
-    rows: dict[str, list[tuple[str, int, float]]] = defaultdict(list)
+    rows: dict[str, list[tuple[str, float, float]]] = defaultdict(list)
     for arm in history.plan.arms:
-        values: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+        values: dict[str, dict[float, list[float]]] = defaultdict(lambda: defaultdict(list))
         for record in history.runs(arm):
             for name, points in history.evidence(record).curves.items():
                 for step, value in points:

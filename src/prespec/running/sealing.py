@@ -19,7 +19,7 @@ from prespec.running import workdirs
 from prespec.running.code.bundle import model_code
 from prespec.running.ending import Ending, ending_path, read_ending, shortened
 from prespec.running.files import files_to_record, keep_files
-from prespec.running.journal import Journal
+from prespec.running.journal import Journal, Tail
 from prespec.running.logged import logged_parameters
 from prespec.running.thinning import thin_curves, thin_tables, write_whole_tables
 from prespec.running.watching.attempts import as_read
@@ -59,7 +59,8 @@ class Sealer:
             return add_record(history, record, evidence)
         except ValueError as error:  # such as text that is not Unicode; the other runs must go on
             reason = self.redactor.reason(f"a record cannot hold what it reported: {error!a:.300}")
-            failed = draft.model_copy(update={"status": "failed", "reason": reason})
+            changes = {"status": "failed", "reason": reason, "results": _plain_numbers(folder)}
+            failed = draft.model_copy(update=changes)
             return add_record(history, failed, Evidence())
         except OSError as error:
             raise PrespecError(
@@ -201,6 +202,15 @@ def _checked(plan: Plan, record: Record, journal: Journal) -> Record:
             reason += f"; it reported {', '.join(unasked[:UNASKED_SHOWN])}"
     changes = {"status": status, "reason": _joined(reason, record.reason), "missing": missing}
     return record.model_copy(update=changes)
+
+
+def _plain_numbers(folder: Path) -> dict[str, Any]:
+    """The results that any record can hold. A retry must not hide them."""
+    results: dict[str, Any] = {}
+    for event in Tail(folder / JOURNAL).read():
+        results |= event["values"] if event["event"] == "result" else {}
+    numbers = {name: value for name, value in results.items() if isinstance(value, int | float)}
+    return {name: _number(value) for name, value in numbers.items() if name.isprintable()}
 
 
 def _joined(*reasons: str) -> str:

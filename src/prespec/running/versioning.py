@@ -67,7 +67,9 @@ class Versioner:
 
     def _commit(self) -> str:
         root, marker = self._root, self._root / UNVERSIONED
-        if not (marker.exists() and (root / "dvc.yaml").exists() and (root / ".dvc").is_dir()):
+        if not (
+            marker.exists() and (root / ".dvc").is_dir() and "arms" in _stages(root / "dvc.yaml")
+        ):
             return ""
         try:
             _stop_ignoring(root, self._say)
@@ -87,13 +89,10 @@ def commit_files(root: Path, cache_only: bool) -> str:
     before, marked = lock.read_bytes() if lock.exists() else b"", marker.stat().st_mtime_ns
     is_behind = _is_behind(root, before)
     # `dvc pull` fails if dvc.lock lacks any stage, as it does before the first `dvc repro`.
-    pipeline = (root / "dvc.yaml").read_bytes()
-    stages = [
-        s for s in STAGES if (line := f"\n  {s}:".encode()) in pipeline and line not in before
-    ]
+    stages = _stages(root / "dvc.yaml") - _stages(lock)
     if "cards" in stages and not (root / METRICS).exists():
         write_metrics(root, [])
-    _dvc(root, "commit", "--force", "--no-relink", *dict.fromkeys([*stages, "arms"]))
+    _dvc(root, "commit", "--force", "--no-relink", *sorted({*stages, "arms"}, key=STAGES.index))
     if marker.stat().st_mtime_ns == marked:
         marker.unlink()
     if (is_behind or cache_only) and before:
@@ -148,6 +147,12 @@ def _restore(root: Path, place: str, record: Record, cached: Mapping[str, Path])
             return False
         keep_files(folder, record.files, (root / RUNS / place).parent, root)
     return True
+
+
+def _stages(file: Path) -> set[str]:
+    """Those of ours that dvc.yaml or dvc.lock has."""
+    text = file.read_text(encoding="utf-8") if file.exists() else ""
+    return {stage for stage in STAGES if re.search(rf"^ +{stage}:", text, re.MULTILINE)}
 
 
 def _is_behind(root: Path, lock: bytes) -> bool:
