@@ -187,7 +187,7 @@ def rows(root: Path) -> Iterator[tuple[str, Trial]]:
         yield f"coverage: {count} items", with_items(root, 1, count, 1)
         yield f"coverage: {count} clusters", with_items(root, 1, count, ITEMS_PER_CLUSTER)
     crossed = partial(with_items, root, size=ITEMS_PER_CLUSTER)
-    for seeds, count in ((2, 10), (3, 10), (3, 30), (5, 30)):
+    for seeds, count in ((2, 10), (3, 10), (5, 30)):
         for seed_sd in (0, 0.4, 2):
             name = f"coverage: {seeds} seeds of SD {seed_sd} and {count} clusters"
             yield name, crossed(seeds, count, seed_sd=seed_sd)
@@ -196,9 +196,9 @@ def rows(root: Path) -> Iterator[tuple[str, Trial]]:
     for results in (1, 5, 20):
         yield f"false alarms: one run, {results} results", alarm(root, results)
         yield f"false alarms: one run of one arm, {results} results", alarm(root, results, arms=1)
-        yield f"false alarms: all 20 runs, {results} results", alarm(root, results, whole=True)
         yield f"3 SD caught: one run, {results} results", alarm(root, results, 3)
-        yield f"3 SD caught: all 20 runs, {results} results", alarm(root, results, 3, whole=True)
+    yield "false alarms: all 20 runs, 5 results", alarm(root, 5, whole=True)
+    yield "3 SD caught: all 20 runs, 5 results", alarm(root, 5, 3, whole=True)
     better, same = "significant(b.x > a.x)", "significant(-2 < b.x - a.x < 2)"
     plans = {
         f"better, {n} seeds": (better, n, gap, gap) for n, gap in ((2, 16), (3, 4.6), (5, 2.4))

@@ -26,7 +26,6 @@ from prespec.plan.schema import Plan
 MAX_CHARACTERS = 2000
 MAX_DEPTH = 50
 RESERVED = ("arm", "arms", "ref", "study")
-STUDY = "*"
 NUMERIC = (Shape.VALUE, Shape.VALUES)
 LOGICAL = (Shape.TRUTH, Shape.TRUTHS)
 
