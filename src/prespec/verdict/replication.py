@@ -25,6 +25,7 @@ ROUNDING = 1e-4  # of a value: what float32 rounding may add up to over a run
 KNOWN = 10**6  # the degrees of freedom of a deviation that the plan states
 
 Outcome = Literal["identical", "within noise", "inconclusive", "different"]
+Place = tuple[str, int, int]  # a result, one entry's index in it, and how many entries it has
 
 
 @dataclass(frozen=True)
@@ -128,8 +129,8 @@ class _Seeds:
 
     def __init__(self, history: History) -> None:
         self.history, self.plan = history, history.plan
-        self._by_arm: dict[tuple[str, int, int], dict[str, list[float]]] = {}
-        self._pooled: dict[tuple[str, int, int], tuple[float, int]] = {}
+        self._by_arm: dict[Place, dict[str, list[float]]] = {}
+        self._pooled: dict[Place, tuple[float, int]] = {}
 
     def shifts(
         self, original: Record, repeat: Record, results: dict[str, tuple[Any, Any]]
@@ -149,17 +150,18 @@ class _Seeds:
                     yield _Shift(name, math.inf)
 
     def _shift(
-        self, original: Record, repeat: Record, place: tuple[str, int, int], old: float, new: float
+        self, original: Record, repeat: Record, place: Place, old: float, new: float
     ) -> _Shift:
         name = place[0]
-        if original.key.is_study:
+        if original.key.is_study:  # a mean over seeds, against another
             own, again = (
-                _column(r.by_seed.get(name, {}).values(), place) for r in (original, repeat)
+                _column(run.by_seed.get(name, {}).values(), place) for run in (original, repeat)
             )
-            (spread, freedom), averaged = _pool([own, again]), len(again) or len(own)
+            spread, freedom = _pool([own, again])
+            averaged = max(1, len(again) or len(own))
         else:
-            own = self._arms(place).get(original.arm, [])
-            spread, freedom, averaged = *self._pooled[place], 1
+            own, averaged = self._arms(place).get(original.arm, []), 1
+            spread, freedom = self._pooled[place]
         own = own or [old]
         if not freedom and self.plan.seed_band.get(name):
             spread, freedom = self.plan.seed_band[name] ** 2, KNOWN
@@ -167,13 +169,12 @@ class _Seeds:
             return _Shift(name, None)
         # An arm that is noisier than the rest is judged by its own noise.
         sd = math.sqrt(max(spread, variance(own) if len(own) > 1 else 0))
-        averaged = max(1, averaged)
         if abs(new - old) <= sd / math.sqrt(averaged):
             return _Shift(name, 0, freedom)  # however far out the counted run itself lay
         error = sd * math.sqrt(1 / averaged + 1 / len(own))
         return _Shift(name, abs(new - fmean(own)) / error, freedom)
 
-    def _arms(self, place: tuple[str, int, int]) -> dict[str, list[float]]:
+    def _arms(self, place: Place) -> dict[str, list[float]]:
         if place not in self._by_arm:
             self._by_arm[place] = {
                 arm: _column((run.results.get(place[0]) for run in self.history.runs(arm)), place)
@@ -183,7 +184,7 @@ class _Seeds:
         return self._by_arm[place]
 
 
-def _column(values: Iterable[Any], place: tuple[str, int, int]) -> list[float]:
+def _column(values: Iterable[Any], place: Place) -> list[float]:
     """One entry of each value that has the length of the one in question."""
     _, index, length = place
     found = (entries(value)[index] for value in values if len(entries(value)) == length)
