@@ -118,7 +118,7 @@ def false_gap(root: Path, count: int) -> Trial:
 
 
 def false_member(root: Path, count: int) -> Trial:
-    """Both directions of each null difference are claimed, so the family's error is near 5%."""
+    """No arm differs from the first, and both directions of each difference are claimed."""
     claims = [f"significant(a{n}.x {way} a0.x)" for n in range(1, count // 2 + 1) for way in "<>"]
     predictions = {f"P{n}": {"p": 0.5, "claim": claim} for n, claim in enumerate(claims)}
     arms = {f"a{index}": range(5) for index in range(count // 2 + 1)}
