@@ -23,7 +23,7 @@ from toy_runs import (
 )
 
 from prespec.plan.workspace import Workspace
-from prespec.tracking import sender
+from prespec.tracking import sender, unsent
 from prespec.tracking.database import open_store, sqlite_uri
 from prespec.tracking.sender import Tracker
 from prespec.tracking.sync import sync
@@ -163,3 +163,13 @@ def test_an_old_file_store_is_left_alone_and_the_way_round_it_is_given(tmp_path,
     sync(Workspace(root), said.append)
     assert f'export MLFLOW_TRACKING_URI="{sqlite_uri(root / "mlflow.db")}"' in said[-1]
     assert len(mlflow_runs(root / "mlflow.db")) == 1 and old.read_text() == "name: Default"
+
+
+def test_with_nothing_sealed_to_send_mlflow_is_not_started(tmp_path):
+    root = toy_workspace(tmp_path)
+    marker = unsent.marker(root, "toy", "default", "of-a-run-in-progress")
+    marker.parent.mkdir(parents=True)
+    marker.touch()
+    with Tracker(Workspace(root), pytest.fail):
+        pass
+    assert marker.exists() and not (root / "mlflow.db").exists()

@@ -97,7 +97,7 @@ def file_store_warning(root: Path) -> str:
         return ""
     return (
         f"{ARTIFACTS}/ holds an old MLflow file store. prespec leaves it alone and uses "
-        f"{DATABASE}, but `mlflow run` and `mlflow ui` will not start until you type: "
+        f"{DATABASE}, but `mlflow run` will not start until you type: "
         f'export MLFLOW_TRACKING_URI="{sqlite_uri(root / DATABASE)}"'
     )
 

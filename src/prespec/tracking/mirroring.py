@@ -19,7 +19,7 @@ from mlflow import MlflowClient
 from prespec.plan.workspace import Workspace
 from prespec.registry import store
 from prespec.registry.formats import Record
-from prespec.registry.history import History, load_history
+from prespec.registry.history import History
 from prespec.tracking import launches, unsent
 from prespec.tracking.curves import LivePoints
 from prespec.tracking.database import file_store_warning, first_line, open_store
@@ -125,11 +125,8 @@ class Mirroring:
         if self._launch:
             yield partial(launches.close, client, self._launch, "nothing")
         yield partial(launches.sweep, client, self._workspace.root)
-        for folder in {marker.parent for marker in unsent.markers(self._workspace.root)}:
-            history = load_history(self._workspace, *folder.parts[-2:])
-            for record in history.records:
-                if record.attempt and (folder / record.attempt).exists():
-                    yield partial(self._send_left_over, client, history, record)
+        for history, record in unsent.sealed(self._workspace):
+            yield partial(self._send_left_over, client, history, record)
         for study, scale in self._with_models:
             from prespec.tracking.models import describe
 

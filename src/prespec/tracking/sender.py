@@ -44,7 +44,7 @@ class Tracker:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._launch or unsent.markers(self._root):
+        if not self._process and (self._launch or any(unsent.sealed(Workspace(self._root)))):
             self.start()
         if process := self._process:
             self._tell("close")
