@@ -44,7 +44,7 @@ class Followed:
 
 class Mirroring:
     def __init__(self, root: Path, say: Callable[[str], None], launch: str) -> None:
-        """`launch` is the run that `mlflow run` opened, which the first attempt takes over."""
+        """`launch` is the run that `mlflow run` opened, which the arm's attempt takes over."""
         self._workspace, self._say, self._launch = Workspace(root), say, launch
         self._client: MlflowClient | None = None
         self._experiments: dict[tuple[str, str], Experiment] = {}
@@ -139,7 +139,6 @@ class Mirroring:
             followed.live = run, LivePoints(followed.journal)
         run, points = followed.live
         followed.due = time.monotonic() + INTERVAL_SECONDS
-
         run.send(points.read())
 
     def _send_sealed(self, client: MlflowClient, followed: Followed) -> None:
@@ -172,8 +171,10 @@ class Mirroring:
         experiment = self._experiment(client, followed.study, followed.scale, followed.title)
         found = experiment.find(record) if marker.read_bytes() else None
         marker.write_text(unsent.BEGUN, encoding="utf-8")
+        if not (self._launch and record.key.is_arm):
+            return MirroredRun(experiment, record, found)
         run = MirroredRun(experiment, record, found, self._launch)
-        if self._launch and self._launch != run.id:
+        if run.id != self._launch:
             launches.close(client, self._launch, run_name(experiment, record))
         self._launch = ""
         return run
