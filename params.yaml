@@ -1,5 +1,5 @@
 # What `dvc repro` runs, and where. A study's own settings are in registry/<study>/study.yaml.
-scale: laptop
+scale: standard
 device: cpu
 jobs: null # runs at a time; null keeps every core busy
 

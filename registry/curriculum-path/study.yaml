@@ -403,6 +403,69 @@ scales:
       **Worth running next.** Several seeds for each order, and a constant learning rate, to part
       recency from the schedule.
 
+  standard:
+    seeds: [10, 11, 12]
+    arms: {band: null}
+    seed_band: {val_f1: 0.01}
+    pooled_noise: {val_f1: linear}
+    gates:
+      G3: {voids: [P1, P2, P3, P4, P5, P6, S1, S2, S3, S4, S5, S6, S7]}
+    predictions:
+      N1: null
+      N2: null
+      N3: null
+      N4: null
+      N5: null
+      N6: null
+      S1:
+        p: 0.99
+        says: Longest-first order reconstructs worse than a shuffle.
+        claim: significant(long2short.val_f1 < random_a.val_f1)
+        effect: 0.22
+        author: model-written
+      S2:
+        p: 0.99
+        says: So does shortest-first order.
+        claim: significant(short2long.val_f1 < random_a.val_f1)
+        effect: 0.16
+        author: model-written
+      S3:
+        p: 0.97
+        says: So does rising rarity.
+        claim: significant(common2rare.val_f1 < random_a.val_f1)
+        effect: 0.1
+        author: model-written
+      S4:
+        p: 0.8
+        says: Two shuffles differ by less than 0.04.
+        claim: significant(-0.04 < random_b.val_f1 - random_a.val_f1 < 0.04)
+        author: model-written
+      S5:
+        p: 0.96
+        says: Interleaving repairs some of longest-first order's damage.
+        claim: significant(interleaved.val_f1 > long2short.val_f1)
+        effect: 0.12
+        author: model-written
+      S6:
+        p: 0.6
+        says: With a balanced last fifth, it ends within 0.04 of a shuffle.
+        claim: significant(-0.04 < balanced_final.val_f1 - random_a.val_f1 < 0.04)
+        author: model-written
+      S7:
+        p: 0.9
+        says: Longest-first order forgets. Its F1 on the longest bin ends at least 0.1 below its peak.
+        claim: max(long2short.f1_long_path) - long2short.f1_long >= 0.1
+        author: model-written
+    families: {main: [S1, S2, S3, S4, S5, S6]}
+    pilots:
+      - >-
+        The `laptop` scale is the pilot: the same settings and orders, with one other seed. Its
+        results were known, and gave the seed band, effects and margins. Its own twelve pilots chose
+        the settings and P1's window, on shuffled orders.
+      - >-
+        There surfX had a deviation of 0.06 over seeds, so three seeds cannot test it, and no
+        statistical claim reads it.
+
   paper: # the source's code size, rate, schedule, batch, line length and line count
     config:
       pool: openwebtext

@@ -269,6 +269,110 @@ scales:
 
       **Worth running next.** More seeds, and the stages reversed, to part curriculum from recency.
 
+  standard:
+    seeds: [10, 11, 12, 13, 14]
+    arms: {gpt-extended: null, gpt-continuation: null}
+    groups: {doubled: null}
+    results: [ppl, val_loss, block_loss, train_loss, gap, unigram_gap, unigram_ppl, tokens,
+              parameters, digest, stream_digest, silhouette, silhouette_chance_high, foundational,
+              dimensionality, mean_silhouette, mean_silhouette_chance, silhouette_over_chance,
+              untrained_silhouette, final_dimensionality, least_alive_share, rarest_word,
+              unread_words, split_words]
+    pair_results: [cka, seed_cka, mean_cka, mean_cka_two_seeds, cka_lost_to_order, lead_at_equal_loss]
+    seed_band: {block_loss: 0.04, silhouette_over_chance: 0.02, final_dimensionality: 1.3}
+    pooled_noise: {silhouette_over_chance: linear}
+    gates:
+      G1: {voids: [S1, S2, S3, S4, S5, S6, S7, S8, S9]}
+      G3: {voids: [S3, S4, S5, S6]}
+      G4: null
+    predictions:
+      H1: null
+      H2: null
+      H3: null
+      M1: null
+      M2: null
+      M3: null
+      M4: null
+      M5: null
+      C1: null
+      C2: null
+      C3: null
+      C4: null
+      S1:
+        p: 0.95
+        says: Reading in order gives GPT the higher validation loss.
+        claim: significant(gpt_sequenced.block_loss > gpt_shuffled.block_loss)
+        effect: 0.24
+        author: model-written
+      S2:
+        p: 0.96
+        says: So it does for Mamba.
+        claim: significant(mamba_sequenced.block_loss > mamba_shuffled.block_loss)
+        effect: 0.27
+        author: model-written
+      S3:
+        p: 0.97
+        says: The sequenced GPT groups the domains above its own chance level.
+        claim: significant(gpt_sequenced.silhouette_over_chance > 0)
+        effect: 0.06
+        author: model-written
+      S4:
+        p: 0.95
+        says: So does the sequenced Mamba, which the source says it does not.
+        claim: significant(mamba_sequenced.silhouette_over_chance > 0)
+        effect: 0.05
+        author: model-written
+      S5:
+        p: 0.45
+        says: In GPT, order moves that grouping by less than 0.05.
+        claim: significant(-0.05 < gpt_sequenced.silhouette_over_chance - gpt_shuffled.silhouette_over_chance < 0.05)
+        author: model-written
+      S6:
+        p: 0.3
+        says: In Mamba too.
+        claim: significant(-0.05 < mamba_sequenced.silhouette_over_chance - mamba_shuffled.silhouette_over_chance < 0.05)
+        author: model-written
+      S7:
+        p: 0.6
+        says: Two seeds of GPT arrange the words less alike when their orders differ too.
+        claim: significant(pair(gpt_sequenced, gpt_shuffled).cka_lost_to_order > 0)
+        effect: 0.067
+        author: model-written
+      S8:
+        p: 0.45
+        says: So do two seeds of Mamba.
+        claim: significant(pair(mamba_sequenced, mamba_shuffled).cka_lost_to_order > 0)
+        effect: 0.041
+        author: model-written
+      S9:
+        p: 0.04
+        says: The sequenced GPT groups the domains better than the shuffled one, as the source found.
+        claim: significant(gpt_sequenced.silhouette_over_chance > gpt_shuffled.silhouette_over_chance)
+        effect: 0.04
+        author: model-written
+    families: {main: [S1, S2, S3, S4, S5, S6, S7, S8]}
+    gaps:
+      - {from: gpt-shuffled, to: gpt-sequenced, result: val_loss, prices: order in GPT}
+      - {from: mamba-shuffled, to: mamba-sequenced, result: val_loss, prices: order in Mamba}
+      - {from: gpt-shuffled, to: gpt-sequenced, result: silhouette_over_chance, prices: order in GPT}
+      - {from: mamba-shuffled, to: mamba-sequenced, result: silhouette_over_chance, prices: order in Mamba}
+      - {from: gpt-shuffled, to: gpt-sequenced, result: final_dimensionality, prices: order in GPT}
+      - {from: mamba-shuffled, to: mamba-sequenced, result: final_dimensionality, prices: order in Mamba}
+    pilots:
+      - >-
+        The `laptop` scale is the pilot: the same settings with three other seeds. Its results were
+        known, and gave the seed bands, effects and margins. Its own pilots chose the settings, on
+        shuffled arms. The rate is the same in every arm and was not searched again.
+      - Five seeds give S1 to S4 over 95% power, and S5 to S8 only about even odds or less.
+    card:
+      columns:
+        silhouette_over_chance: {label: Silhouette over chance, digits: 3}
+        mean_silhouette_chance: {label: Silhouette by chance, digits: 3}
+        gap: null
+        least_alive_share: null
+      labels: {block_loss: Loss of a validation block, seed_cka: CKA by seed, cka_lost_to_order: CKA lost to order}
+      figures: {cka_longer: null}
+
   classics:
     config:
       pool: classics

@@ -359,6 +359,254 @@ scales:
       **Worth running next.** A fair transformer with an equal search, and a task that needs memory,
       such as associative recall.
 
+  standard:
+    question: >-
+      A Fock model treats each token as a particle and each layer as one step of its damped motion.
+      The ladder removes one mechanism at a time. What does each buy in perplexity, with and without
+      gradients to earlier tokens, and does the whole beat a fair transformer?
+    config:
+      pool: sotu
+      model: *small_fock
+      train: {tokens: 1474560, accumulate: 1, evaluations: [0.2, 0.5, 0.97, 0.985, 1]}
+      validation_blocks: 1024
+      audits: []
+      floors: seen
+    streams:
+      shuffled: {block: 64}
+    seeds: [10, 11, 12]
+    arms:
+      transformer: &fair_transformer
+        about: The reference, a modern transformer with the Fock arms' size and unigram start.
+        model: {type: transformer, context: 64, width: 72, layers: 2, heads: 6, hidden: 179}
+        train: {clip: 1.0}
+        unshared:
+          model: It is another architecture, matched in parameters.
+          train.clip: The clipping groups name parts of the Fock model.
+      gpt2-matched:
+        about: A GPT-2 of the same width, with half the parameters and no unigram start.
+        model: {context: 64, width: 48, layers: 4, heads: 4}
+        unshared: {train.lr: null}
+    groups:
+      detached: [attention, attention_potential, none, none-norc]
+      live: [attention-live, attention_potential-live, none-live, none-norc-live]
+      fock: [attention, attention_potential, none, none-norc,
+             attention-live, attention_potential-live, none-live, none-norc-live]
+    tune:
+      over: {train.lr: [6e-3, 1.2e-2, 2.4e-2]}
+      ranges:
+        transformer: {train.lr: [4e-3, 8e-3, 1.6e-2]}
+        gpt2-matched: {train.lr: [1.5e-3, 3e-3, 6e-3]}
+      shared: [fock]
+      by: min(tuning_ppl)
+      seeds: [101]
+      config: {train: {tokens: 737280, evaluations: 3}, tuning_blocks: 512}
+    results:
+      [ppl, block_loss, final_ppl, best_ppl, parameters, tokens, audit, unigram_ppl, bigram_ppl,
+       trigram_ppl, digest, validation_digest]
+    seed_band: {ppl: 0.35, block_loss: 0.006}
+    pooled_noise: {ppl: log}
+    gates:
+      G1: {voids: &standard_claims [S1, S2, S3, S4, S5, S6, S7, S8]}
+      G2: {voids: *standard_claims}
+    forecasts: *no_forecasts
+    predictions:
+      S1:
+        p: 0.88
+        says: The fair transformer beats the whole Fock model, as GPT-2 did when published.
+        claim: significant(log(transformer.ppl) < log(attention.ppl))
+        effect: 0.08
+        author: *model
+      S2:
+        p: 0.98
+        says: Live gradients lower perplexity, over the four Fock designs.
+        claim: significant(mean(log(live.ppl)) < mean(log(detached.ppl)))
+        effect: 0.08
+        author: *model
+      S3:
+        p: 0.55
+        says: With live gradients, the model is better without its exchange field.
+        claim: significant(log(none_live.ppl) < log(attention_live.ppl))
+        effect: 0.026
+        author: *model
+      S4:
+        p: 0.55
+        says: Conservativity moves perplexity by less than about 2.5%.
+        claim: significant(-0.025 < log(attention_potential.ppl) - log(attention.ppl) < 0.025)
+        author: *model
+      S5:
+        p: 0.65
+        says: The register mechanism moves perplexity by less than about 2.5%.
+        claim: significant(-0.025 < log(none_norc.ppl) - log(none.ppl) < 0.025)
+        author: *model
+      S6:
+        p: 0.3
+        says: The transformer also beats the whole Fock model with live gradients, on new text too.
+        claim: significant(transformer.block_loss < attention_live.block_loss)
+        effect: 0.03
+        author: *model
+      S7:
+        p: 0.97
+        says: Every Fock arm beats a bigram model that read the same tokens.
+        claim: max(fock.ppl) < mean(arms.bigram_ppl)
+        author: *model
+      S8:
+        p: 0.95
+        says: A trigram model that read the same tokens beats every arm.
+        claim: mean(arms.trigram_ppl) < min(arms.ppl)
+        author: *model
+    families: {main: [S1, S2, S3, S4, S5]}
+    ranking: {result: ppl, order: [transformer, attention, attention_potential, none, none-norc]}
+    gaps:
+      - {from: transformer, to: attention, result: ppl, prices: what a transformer has beyond this architecture}
+      - {from: transformer, to: gpt2-matched, result: ppl, prices: a fair baseline}
+      - *conservativity
+      - *registers
+      - *exchange
+      - {from: attention-live, to: attention_potential-live, result: ppl, prices: "conservativity, live"}
+      - {from: none-live, to: none-norc-live, result: ppl, prices: "the register mechanism, live"}
+      - {from: attention-live, to: none-live, result: ppl, prices: "the exchange field, live"}
+      - {from: attention-live, to: attention, result: ppl, prices: live gradients in the whole model}
+    pilots:
+      - The `laptop` scale and its pilots were known. They gave the seed band, the effects and the middle rates.
+      - >-
+        One-seed pilots, scored on the first 256 of these validation blocks, took GPT-2 from 120.2 to
+        a transformer of this shape at 65.7, on 737,280 tokens. On this budget it reached 50.3,
+        `attention` 55.9, a bigram model 67.2 and a trigram 37.2.
+      - >-
+        Twelve runs of `transformer` on under 500,000 tokens, for a speed benchmark on those blocks,
+        favoured 8e-3 over lower rates. Runs of a few steps tested the wiring.
+    card:
+      floors:
+        Trigram model: mean(arms.trigram_ppl)
+      figures:
+        ladder:
+          note: Lower is better. The counting models read the same tokens as the arms.
+          marks: {Trigram model: mean(arms.trigram_ppl)}
+      labels: {trigram_ppl: Trigram perplexity, block_loss: Loss of a validation block, tuning_ppl: Tuning perplexity}
+      model: {data: *sotu}
+
+  recall:
+    title: What does each mechanism of a Fock model buy on a task that needs memory?
+    question: >-
+      A model reads four pairs of a key and a value, then the keys again, and must give their values.
+      Accuracy saturates, so we ask how soon each arm learns. Does the published ordering of the
+      mechanisms appear here, and do live gradients withdraw it?
+    entry: prespec.studies.recall:run
+    config:
+      pool: null
+      stream: null
+      validation_blocks: null
+      audits: null
+      model: {<<: *small_fock, context: 16}
+      recall: {keys: 16, values: 16, pairs: 4, validation_rows: 256}
+      train: {tokens: 153600, batch: 32, accumulate: 1, evaluations: 48}
+    streams: null
+    seeds: [10, 11, 12, 13, 14]
+    arms:
+      gpt2-matched: null
+      attention_potential: null
+      attention_potential-live: null
+      none: {parent: attention}
+      transformer:
+        <<: *fair_transformer
+        about: The reference, a modern transformer with as many parameters.
+        model: {type: transformer, context: 16, width: 96, layers: 2, heads: 6, hidden: 236}
+    groups:
+      fock: [attention, none, none-norc, attention-live, none-live, none-norc-live]
+    tune:
+      over: {train.lr: [3e-3, 6e-3, 1.2e-2]}
+      ranges:
+        transformer: {train.lr: [1e-3, 3e-3, 9e-3]}
+      shared: [fock]
+      by: min(mean_val_loss)
+      seeds: [101]
+    results: [steps_to_learn, accuracy, learnt, val_loss, parameters, tokens, digest]
+    files: []
+    curves: [loss, val_loss, accuracy]
+    seed_band: {steps_to_learn: 130}
+    gates:
+      G1:
+        says: Every run trained on the same rows.
+        check: same(arms.tokens) and same(arms.digest)
+        voids: [R1, R2, R3, R4, R5]
+      G2: null
+    forecasts: *no_forecasts
+    predictions:
+      R1:
+        p: 0.85
+        says: Detached, the whole model learns sooner than one with no field and no reverse channel.
+        claim: significant(attention.steps_to_learn < none_norc.steps_to_learn)
+        effect: 500
+        author: *model
+      R2:
+        p: 0.45
+        says: Detached, the exchange field alone makes learning sooner.
+        claim: significant(attention.steps_to_learn < none.steps_to_learn)
+        effect: 300
+        author: *model
+      R3:
+        p: 0.45
+        says: Live gradients make the model with neither mechanism learn sooner.
+        claim: significant(none_norc_live.steps_to_learn < none_norc.steps_to_learn)
+        effect: 300
+        author: *model
+      R4:
+        p: 0.15
+        says: Live gradients lower the price of the two mechanisms.
+        claim: >-
+          significant(none_norc_live.steps_to_learn - attention_live.steps_to_learn
+          < none_norc.steps_to_learn - attention.steps_to_learn)
+        effect: 300
+        author: *model
+      R5:
+        p: 0.7
+        says: The whole Fock model learns sooner than the transformer.
+        claim: significant(attention.steps_to_learn < transformer.steps_to_learn)
+        effect: 500
+        author: *model
+    families: {main: [R1, R2, R3, R5]}
+    ranking: {result: steps_to_learn, order: [attention, none, none-norc]}
+    gaps:
+      - {from: attention, to: transformer, result: steps_to_learn, prices: the architecture}
+      - {from: attention, to: none, result: steps_to_learn, prices: the exchange field}
+      - {from: none, to: none-norc, result: steps_to_learn, prices: the register mechanism}
+      - {from: attention-live, to: none-live, result: steps_to_learn, prices: "the exchange field, live"}
+      - {from: none-live, to: none-norc-live, result: steps_to_learn, prices: "the register mechanism, live"}
+      - {from: attention-live, to: attention, result: steps_to_learn, prices: live gradients in the whole model}
+      - {from: none-norc-live, to: none-norc, result: steps_to_learn, prices: live gradients with neither mechanism}
+    ablations: null
+    pilots:
+      - >-
+        A one-seed pilot at rate 6e-3 chose the task and the 1,200 steps. `attention` reached an
+        accuracy of 1.00 detached and live, `none-live` 1.00, and `none-norc` 0.56 detached and 0.96
+        live. At 600 steps `none-norc-live` had 0.44 and a GPT 0.25. It did not time the onset, so
+        the seed band and the effects are guesses. On those guesses five seeds give R1 and R5 enough
+        power, and R2 to R4 about even odds or less.
+      - >-
+        One run of a transformer of width 48 ended at 0.51. Runs on smaller tasks, and of a few
+        steps, tested the wiring.
+    card:
+      terms:
+        Conservativity: null
+        Settled perplexity: null
+        Steps to learn: The first evaluation at 90% accuracy. A run that never gets there is charged all 1,200.
+      columns:
+        ppl: null
+        final_ppl: null
+        best_ppl: null
+        audit: null
+        steps_to_learn: {label: Steps to learn, digits: 0}
+        learnt: {label: Share that learnt, digits: 1}
+        accuracy: {label: Final accuracy, digits: 3}
+      labels: {tokens: Answers trained on, digest: Digest of the training rows}
+      beside: ""
+      perplexity: false
+      floors: null
+      figures:
+        ladder: {title: Steps to 90% accuracy, note: Lower is better. The budget is 1200., y: steps_to_learn, marks: null}
+        loss: {title: Accuracy during training, note: Guessing among a row's four values scores about 0.3., y: [accuracy]}
+      model: {data: Generated rows of 4 pairs from 16 keys and 16 values. No row is read twice.}
+
   smoke:
     config:
       pool: sotu-smoke

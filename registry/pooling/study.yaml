@@ -149,6 +149,57 @@ scales:
       **Worth running next.** Trained encoders and real sentences. The scale `encoder` is a first
       step.
 
+  standard:
+    seeds: [20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39]
+    arms:
+      ctx_symm-steep:
+        about: The same with twice the decay, a constant that the source omits and we chose.
+        parent: ctx_symm
+        states: {type: attention, decay: 1.6}
+    seed_band: {before: 0.026, adjacent: 0.057, cross_pair: 0.027, rank: 0.12}
+    gates:
+      G4: {voids: [P4, S1, S2, S3]}
+    predictions:
+      S1:
+        p: 0.95
+        says: Without the antisymmetric bias, direction is within 0.04 of chance.
+        claim: significant(0.46 < ctx_symm.before < 0.54)
+        author: model-written
+      S2:
+        p: 0.95
+        says: It stays there at twice the decay, since symmetry decides it.
+        claim: significant(0.46 < ctx_symm_steep.before < 0.54)
+        author: model-written
+      S3:
+        p: 0.9
+        says: One probe for all pairs is within 0.04 of chance.
+        claim: significant(0.46 < contextual.cross_pair < 0.54)
+        author: model-written
+      S4:
+        p: 0.99
+        says: A bias for distance alone reveals neighbours.
+        claim: significant(ctx_symm.adjacent > 0.6)
+        effect: 0.16
+        author: model-written
+      S5:
+        p: 0.3
+        says: The rank does not depend on our decay. Doubling it moves the rank by less than 0.2.
+        claim: significant(-0.2 < ctx_symm_steep.rank - ctx_symm.rank < 0.2)
+        author: model-written
+      S6:
+        p: 0.25
+        says: Nor does adjacency, which moves by less than 0.1.
+        claim: significant(-0.1 < ctx_symm_steep.adjacent - ctx_symm.adjacent < 0.1)
+        author: model-written
+    families: {main: [S1, S2, S3, S4, S5, S6]}
+    pilots:
+      - >-
+        The source gives no decay, weight scale or penalty. A reference calculation chose them to
+        match the published figures.
+      - >-
+        The `laptop` scale ran every arm but `ctx_symm-steep` on ten other seeds. Its results were
+        known, and gave the seed bands. We had not run that arm.
+
   encoder:
     title: What does a real encoder's mean keep of word order?
     question: >-

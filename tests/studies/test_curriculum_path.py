@@ -3,6 +3,7 @@ import math
 import shutil
 import statistics
 from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -26,7 +27,7 @@ from prespec.plan.keys import RunKey
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Evidence, Record, now
 from prespec.registry.freezing import freeze
-from prespec.registry.history import seal
+from prespec.registry.history import add_record, load_history
 from prespec.studies.curriculum_path.compare import compare
 from prespec.studies.curriculum_path.run import MODELS, run
 
@@ -76,7 +77,7 @@ def verdict_on(root, runs):
     for each in runs:
         identity = {"key": RunKey("arm", each.arm, each.seed), "config": each.config}
         record = Record(lock=lock.digest, started=now(), results=each.results, **identity)
-        seal(workspace, SMOKE, record, Evidence())
+        add_record(load_history(workspace, NAME, "smoke"), record, Evidence())
     return json.loads(prespec(root, "score", NAME, "--scale", "smoke", "--json"))
 
 
@@ -175,6 +176,17 @@ def test_settings_that_cannot_work_are_refused_before_training(tmp_path, data, o
     with pytest.raises(BadInput, match=words):
         train(tmp_path, data, "random_a", **overrides)
     assert not read_journal(tmp_path).curves
+
+
+def test_with_seeds_in_every_arm_the_band_is_the_first_shuffles_and_pairs_share_a_seed(
+    runs, tmp_path
+):
+    band = [each for each in runs if each.arm == "band"]
+    seeded = [replace(each, arm=name) for name in ("random_a", "random_b") for each in band]
+    found = compared(tmp_path / "seeded", seeded[:-1])
+    assert found.results == compared(tmp_path / "band", band).results
+    pair = found.pairs["random_a:random_b"]
+    assert pair["val_f1_gap"] == 0 and pair["raw_cosine"] == pytest.approx(1)
 
 
 def test_the_paper_scale_holds_the_published_settings_and_its_model_takes_steps(tmp_path, data):

@@ -118,6 +118,17 @@ def test_each_fock_arm_is_one_switch_from_its_parent_and_a_leak_voids_every_clai
     assert {*plan.gates["G2"].voids} == {*plan.predictions, *plan.forecasts}
 
 
+@pytest.mark.parametrize(("scale", "vocab_size"), [("standard", 2048), ("recall", 32)])
+def test_the_transformer_has_the_whole_fock_models_size(scale, vocab_size):
+    arms = plan_at(scale).arms
+    fock, transformer = (
+        ladder.build_model(arms[name].config["model"], ladder.MODELS, vocab_size, 0)
+        for name in ("attention", "transformer")
+    )
+    sizes = [sum(p.numel() for p in model.parameters()) for model in (fock, transformer)]
+    assert sizes[1] == pytest.approx(sizes[0], rel=0.01)
+
+
 def test_the_paper_scale_builds_models_of_the_published_sizes():
     sizes = {}
     for name in plan_at("paper").ranking.order:

@@ -1,6 +1,7 @@
 """The ladder's models on associative recall, where a mechanism of memory has a price."""
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 from prespec.context import Context
@@ -21,7 +22,8 @@ class Config(Settings):
 
 
 def run(config: dict[str, Any], ctx: Context) -> None:
-    plan = Config.parse(config)
+    # A scale of the ladder cannot remove the keys that text needs, so it sets them to null.
+    plan = Config.parse({key: value for key, value in config.items() if value is not None})
     settings, task = TrainSettings.parse(plan.train), RecallTask(RecallSettings.parse(plan.recall))
     model = build_model(plan.model, MODELS, task.vocab_size, ctx.seed)
     if getattr(model, "context", task.block) < task.block:
@@ -37,6 +39,7 @@ def run(config: dict[str, Any], ctx: Context) -> None:
     ctx.result(
         **trained.evaluations[-1],
         steps_to_learn=steps_to_reach(plan.learnt_at, steps, accuracies),
+        mean_val_loss=fmean(evaluation["val_loss"] for evaluation in trained.evaluations),
         learnt=int(max(accuracies) >= plan.learnt_at),
         parameters=sum(parameter.numel() for parameter in model.parameters()),
     )

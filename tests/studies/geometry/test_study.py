@@ -169,6 +169,23 @@ def test_compare_tells_a_new_order_from_a_new_seed_and_a_lead_from_a_head_start(
     assert all(row["cka"] == 1 and row["cka_two_seeds"] < 0.35 for row in untrained)
 
 
+@pytest.mark.parametrize("moved", [0, 1])
+def test_the_cka_lost_to_order_is_zero_unless_order_moves_the_words(tmp_path, moved):
+    rng, planted = np.random.default_rng(0), []
+    shared, by_order = rng.standard_normal((2, 3, 2, 54, 16))
+    for seed in range(5):
+        for name, shift in (("gpt-sequenced", moved * by_order), ("gpt-shuffled", 0)):
+            (folder := tmp_path / f"{name}-{seed}").mkdir()
+            states = shared + shift + rng.standard_normal(shared.shape) / 2
+            kept = {"states": states, "val_loss": np.array([6.0, 5, 4])}
+            safetensors.numpy.save_file(kept, folder / CONCEPTS)
+            planted.append(FinishedRun(name, seed, folder, PLAN.arms[name].config, {}))
+    pair = compared(planted, tmp_path).pairs["gpt-sequenced:gpt-shuffled"]
+    lost = pair["cka_lost_to_order"]
+    assert lost == pytest.approx(pair["mean_cka_two_seeds"] - pair["mean_cka_other_seed"])
+    assert lost > 0.15 if moved else abs(lost) < 0.01
+
+
 @pytest.mark.parametrize(
     "changes, message",
     [
@@ -186,7 +203,7 @@ def test_a_bad_config_is_refused_before_training(data, tmp_path, changes, messag
     assert not journal(tmp_path).curves
 
 
-@pytest.mark.parametrize("scale", ["laptop", "classics", "paper"])
+@pytest.mark.parametrize("scale", ["standard", "laptop", "classics", "paper"])
 def test_each_scale_has_three_domains_of_18_words_and_models_of_like_size(scale):
     plan, sizes = WORKSPACE.study("geometry", scale).plan, []
     for each in plan.arms.values():

@@ -6,7 +6,7 @@ from statistics import fmean, stdev
 import numpy as np
 from safetensors.numpy import load_file
 
-from prespec.context import Context, FinishedRun
+from prespec.context import BySeed, Context, FinishedRun
 from prespec.lab.probes.operators import EDITS, Agreement, agreement
 
 BAND, REFERENCE = "band", "random_a"
@@ -17,29 +17,34 @@ LEAST_SEEDS = 3
 
 def compare(runs: list[FinishedRun], ctx: Context) -> None:
     """A figure that needs an absent run is left out, which leaves its claims unresolved."""
-    runs = sorted(runs, key=lambda run: run.seed)
-    band = [run for run in runs if run.arm == BAND]
-    arms = {run.arm: run for run in reversed(runs) if run.arm != BAND}  # each one's first seed
+    arms: dict[str, list[FinishedRun]] = {}
+    for run in sorted(runs, key=lambda run: run.seed):
+        arms.setdefault(run.arm, []).append(run)
+    band = arms.pop(BAND, arms.get(REFERENCE, []))  # a plan with several seeds needs no band arm
     variation, cosines = [], []
     if len(band) >= LEAST_SEEDS:
-        variation += _variation("seeds", band)
-        ctx.result(**{f"seed_cv_{name}": _cv(band, name) for name in MEASURES})
+        seeds = [[run] for run in band]
+        variation += _variation("seeds", seeds)
+        ctx.result(**{f"seed_cv_{name}": _cv(seeds, name) for name in MEASURES})
         cosines.append(_across_seeds(band, ctx))
     if all(order in arms for order in ORDERS):
         variation += _variation("orders", [arms[order] for order in ORDERS])
-    if reference := arms.pop(REFERENCE, None):
-        cosines += [_against(reference, arms[name], ctx) for name in sorted(arms)]
+    reference = {run.seed: run for run in arms.pop(REFERENCE, [])}
+    for name in sorted(arms):
+        if pairs := [(reference[run.seed], run) for run in arms[name] if run.seed in reference]:
+            cosines.append(_against(pairs, ctx))
     ctx.table("variation", variation)
     ctx.table("operators", cosines)
 
 
-def _cv(runs: list[FinishedRun], name: str) -> float:
-    values = [run.results[name] for run in runs]
+def _cv(groups: list[list[FinishedRun]], name: str) -> float:
+    """Of the groups' means."""
+    values = [fmean(run.results[name] for run in group) for group in groups]
     return stdev(values) / fmean(values) if any(values) else float("nan")
 
 
-def _variation(across: str, runs: list[FinishedRun]) -> list[dict]:
-    return [{"result": name, "across": across, "cv": _cv(runs, name)} for name in MEASURES]
+def _variation(across: str, groups: list[list[FinishedRun]]) -> list[dict]:
+    return [{"result": name, "across": across, "cv": _cv(groups, name)} for name in MEASURES]
 
 
 def _across_seeds(band: list[FinishedRun], ctx: Context) -> dict:
@@ -55,11 +60,20 @@ def _across_seeds(band: list[FinishedRun], ctx: Context) -> dict:
     return {"against": "seed against seed", **mean}
 
 
-def _against(reference: FinishedRun, other: FinishedRun, ctx: Context) -> dict:
-    summary = _summary(_agreement(reference, other, "geometry"))
-    gaps = {f"{name}_gap": abs(reference.results[name] - other.results[name]) for name in MEASURES}
-    ctx.pair(reference.arm, other.arm, **summary, **gaps)
-    return {"against": other.arm, **summary}
+def _against(pairs: list[tuple[FinishedRun, FinishedRun]], ctx: Context) -> dict:
+    """Each pair is the reference's run and another arm's, from one initialisation."""
+    summaries = {a.seed: _summary(_agreement(a, b, "geometry")) for a, b in pairs}
+    first, second = pairs[0]
+    cosines = {
+        key: BySeed({seed: summary[key] for seed, summary in summaries.items()})
+        for key in summaries[first.seed]
+    }
+    gaps = {
+        f"{name}_gap": BySeed({a.seed: abs(a.results[name] - b.results[name]) for a, b in pairs})
+        for name in MEASURES
+    }
+    ctx.pair(first.arm, second.arm, **cosines, **gaps)
+    return {"against": second.arm, **{key: fmean(each.values()) for key, each in cosines.items()}}
 
 
 def _agreement(first: FinishedRun, second: FinishedRun, file: str) -> Agreement:

@@ -5,7 +5,7 @@ pair the sequenced arm comes first, and otherwise the first in the alphabet.
 """
 
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import combinations, permutations, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +41,10 @@ def compare(runs: list[FinishedRun], ctx: Context) -> None:
         if first.config.model != second.config.model or not seeds:
             continue
         alignments += _align(first, second, seeds, ctx)
+        if len(seeds) > 2:
+            ctx.pair(
+                first.name, second.name, cka_lost_to_order=_lost_to_order(first, second, seeds)
+            )
         leads = {
             seed: _lead_at_equal_loss(first.courses[seed], second.courses[seed]) for seed in seeds
         }
@@ -123,6 +127,27 @@ def _align(first: Arm, second: Arm, seeds: list[int], ctx: Context) -> list[dict
         for index, fraction in enumerate(first.config.fractions)
         for row in rows({k: v[index] for k, v in columns.items()}, pair=label, budget=fraction)
     ]
+
+
+def _lost_to_order(first: Arm, second: Arm, seeds: list[int]) -> BySeed:
+    """How much lower the last CKA between two seeds is when their orders differ too.
+
+    Pairs of seeds overlap, so each seed is given its jackknife pseudo-value. Those have the mean
+    over the pairs as their mean, and a spread that gives its standard error.
+    """
+
+    def cka(one: Arm, a: int, other: Arm, b: int) -> float:
+        return geometry.cka(one.states[a][-1, 1:], other.states[b][-1, 1:]).mean()
+
+    lost = {
+        (a, b): np.mean(
+            [cka(x, a, x, b) - cka(x, a, y, b) for x, y in permutations((first, second))]
+        )
+        for a, b in combinations(seeds, 2)
+    }
+    whole, count = np.mean([*lost.values()]), len(seeds)
+    without = {s: np.mean([value for two, value in lost.items() if s not in two]) for s in seeds}
+    return BySeed({seed: count * whole - (count - 1) * without[seed] for seed in seeds})
 
 
 def _lead_at_equal_loss(first: Course, second: Course) -> float:
