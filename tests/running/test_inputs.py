@@ -7,9 +7,11 @@ import threading
 import pytest
 from toy_runs import execute, history, wait_for
 
+from prespec.errors import BadInput
 from prespec.plan.workspace import Workspace
 from prespec.registry.inputs import differing
 from prespec.running import reuse
+from prespec.running.amending import amend
 from prespec.running.watching import digests, scope
 from prespec.running.watching.digests import Today
 from prespec.verdict import controls
@@ -160,6 +162,17 @@ def test_a_file_counts_as_it_was_when_it_was_read(tmp_path, reads):
     assert (first.code.digest == second.code.digest) == (reads == "before")
 
 
+def test_an_edit_that_keeps_size_and_time_does_not_run_old_bytecode(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    workspace(tmp_path, "import m; return ctx.result(loss=m.x)", {"m.py": "x = 1"})
+    execute(tmp_path, "a")
+    then = (tmp_path / "m.py").stat().st_mtime
+    write(tmp_path, {"m.py": "x = 2"})
+    os.utime(tmp_path / "m.py", (then, then))
+    execute(tmp_path, "b")
+    assert [record.results["loss"] for record in history(tmp_path).records] == [1, 2]
+
+
 WAYS_TO_WRITE = {
     "a cache": "c = Path('c.txt'); c.write_text((c.read_text() if c.exists() else '') + 'x')",
     "by renaming": "Path('t').write_text(new); os.replace('t', 'c.txt'); open('c.txt')",
@@ -252,6 +265,36 @@ def test_run_and_status_tell_of_a_change_and_a_replication_clears_it(tmp_path, c
     assert reuse.changes(Workspace(tmp_path), history(tmp_path)) == [] == due(tmp_path)
     (tmp_path / "d.csv").unlink()  # as in a clone that has not pulled it
     assert due(tmp_path) == []
+
+
+def test_an_amendment_adopts_a_replication_or_accepts_a_change(tmp_path):
+    def amended(**options):
+        space = Workspace(tmp_path)
+        amend(space, space.study("toy").plan, "why", print, **options)
+        assert due(tmp_path) == []
+        return [flag.kind for flag in controls.flags(history(tmp_path))]
+
+    workspace(tmp_path, "return ctx.result(loss=int(open('d.csv').read()))", {"d.csv": "1"})
+    assert across(tmp_path, {"d.csv": "2"}) == "d.csv" and due(tmp_path) == ["a seed 0"]
+    assert amended(supersede=["a"]) == []
+    assert history(tmp_path).counted("a", 0).results == {"loss": 2}
+    write(tmp_path, {"d.csv": "2\n"})
+    with pytest.raises(BadInput, match="no run read another version of it. These differ: d.csv"):
+        amended(accept=["e.py"])
+    assert amended(accept=["./d.csv"]) == ["accepted-change"]
+
+
+def test_a_search_on_another_version_is_a_flag(tmp_path):
+    tune = {"over": {"lr": [1, 2]}, "by": "min(loss)", "seeds": [9]}
+    workspace(tmp_path, "open('d.csv')", {"d.csv": "1"}, config={"lr": 1}, tune=tune)
+    execute(tmp_path)
+    searched = [run for run in history(tmp_path).records if run.key.purpose == "search"]
+    assert len(searched) == 4 and all("d.csv" in run.inputs.read for run in searched)
+    assert not list(controls.flags(history(tmp_path)))
+    past = history(tmp_path)
+    for run in past.runs("a") + past.runs("b"):
+        run.inputs.read["d.csv"] = "another"
+    assert [flag.kind for flag in controls.flags(past)] == ["search-inputs"]
 
 
 def test_a_declared_input_is_held_unread(tmp_path):

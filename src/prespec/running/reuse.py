@@ -68,7 +68,7 @@ def forewarning(due: Sequence[Run], history: History, today: Today) -> str:
     plan, runs = history.plan, list({r.id: r for each in stale.values() for r in each}.values())
     study = f"{plan.study} --scale {plan.scale}"
     supersede = " ".join(f"--supersede {arm}" for arm in dict.fromkeys(run.arm for run in runs))
-    accept = " ".join(f"--accept {_spelt(file)}" for file in list(stale)[:RUNS_NAMED])
+    accept = " ".join(f"--accept {_spelt(file)}" for file in stale)
     return (
         f"{plan.study}: {named(stale)} changed after {_who(runs)} ran. If the new runs read it, "
         "claims that compare them with those will be unresolved. Put it back, or:\n"
@@ -78,6 +78,15 @@ def forewarning(due: Sequence[Run], history: History, today: Today) -> str:
         "  3. Accept the change, which the cards will flag:\n"
         f"     prespec amend {study} {accept} --reason TEXT"
     )
+
+
+def warning_since(last: Record | None, run: Run, history: History) -> str:
+    """`forewarning` in the midst of a sweep, if a file has changed since its `last` run read it."""
+    if not last or run.counted(history):
+        return ""
+    today = Today(run.workspace.root)
+    moved = changed_since(last, today, run.plan.not_inputs)
+    return forewarning([run], history, today) if moved else ""
 
 
 def changes(workspace: Workspace, history: History) -> list[str]:

@@ -97,7 +97,9 @@ class Watch:
             self._file("wrote" if flags & (os.O_WRONLY | os.O_TRUNC) else "updated", path)
         elif path.endswith(".pyc") and "__pycache__" in path:
             cache, name = os.path.split(path)
-            self._file("read", os.path.join(os.path.dirname(cache), name.split(".")[0] + ".py"))
+            source = os.path.join(os.path.dirname(cache), name.split(".")[0] + ".py")
+            if self._file("read", source) and os.stat(source).st_ctime > os.stat(path).st_ctime:
+                os.unlink(path)  # Python trusts it after an edit that keeps the size and the second
         else:
             self._file("read", path)
 
