@@ -56,7 +56,7 @@ class Reading:
     def by_seed(self) -> dict[Any, Any]:
         """In the seeds' order. A figure that stands for a whole arm or study is under None."""
         of_runs = zip((run.seed for run in self.runs), self.values, strict=True)
-        found: dict[Any, Any] = self.seeded or dict(of_runs)
+        found: dict[Any, Any] = dict(self.seeded.items() if self.seeded else of_runs)
         return dict(sorted(found.items(), key=lambda entry: entry[0] or 0))
 
     @property
