@@ -201,6 +201,13 @@ def test_a_row_finds_its_cell_of_a_grid(study):
     assert registry.value("at(width=64).loss") == 2 and registry.value("at(lr=0.2).loss") == 1.5
 
 
+def test_a_log_that_has_grown_since_it_was_imported_is_no_replication(study):
+    registry, text = study(), "Wall time,Step,Value\n1588327200,1,3\n"
+    registry.read(text, "--arm", "a")
+    output = registry.read(text + "1588327300,2,2.5\n", "--arm", "a", status=2)
+    assert "already counts with other figures" in output and "--supersede a/0" in output
+
+
 def test_the_half_of_a_job_that_finished_does_not_count_while_the_rest_is_running(study):
     text = "arm,run_id,created,state,_step,loss\na,x,2020-01-01,finished,500,3\n"
     assert "longer second try" in study().refusal(text + "a,y,2020-01-02,running,700,2.7")

@@ -9,6 +9,7 @@ from prespec.errors import BadInput
 from prespec.plan.collect import Arguments
 from prespec.plan.command import Script, arguments, takes_seed, takes_turns
 from prespec.plan.workspace import Workspace
+from prespec.verdict import parameters
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"
 ECHO = "import json, sys; open(sys.argv[1] + '/argv.json', 'w').write(json.dumps(sys.argv[2:]))"
@@ -185,5 +186,6 @@ def test_what_the_hugging_face_trainer_reports_becomes_evidence(tmp_path):
     (record,) = past.records
     assert record.status == "complete", past.evidence(record).log
     curves = past.evidence(record).curves
+    assert record.parameters["learning_rate"] == "0.02" and not list(parameters.flags(past))
     assert [step for step, _ in curves["loss"]] == [5, 10, 15, 20]
     assert record.results["eval_loss"] == curves["eval_loss"][-1][1] < curves["loss"][0][1]

@@ -1,7 +1,7 @@
 """Records of runs made elsewhere. Every report is checked before any is written."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -67,7 +67,8 @@ def record(
         new = []
         for report in reports:
             draft = _draft(history, report)
-            if not any(_is_same(draft, each) for each in known[draft.key]):
+            whole_arm = known[replace(draft.key, seed=None)]
+            if not any(_is_same(draft, each) for each in known[draft.key] + whole_arm):
                 _refuse_conflict(history, report, draft, known[draft.key])
                 new.append((draft, report))
                 if draft.attempt:  # two exports may both hold it

@@ -145,9 +145,9 @@ def _attempt(run: RunRows) -> str:
     identity = run.identity
     if re.fullmatch("[0-9a-f]{32}", identity.run):
         return f"mlflow-{identity.run}"
-    if not (identity.run or identity.started):
+    if not (identity.run or run.started):
         return ""
-    text = f"{identity.subject} {identity.seed} {identity.run or identity.started}"
+    text = f"{identity.subject} {identity.seed} {identity.run or run.started}"
     return f"export-{hashlib.sha256(text.encode()).hexdigest()[:16]}"
 
 
