@@ -1,3 +1,6 @@
+import time
+from datetime import datetime
+
 import pytest
 from warmup_registry import STUDY, WarmupRegistry
 
@@ -57,6 +60,8 @@ def test_what_comes_from_a_runs_folder_name_seed_time_or_factor_is_passed_over(t
             "run_name": f"brave-owl-{steps + 7}",
             "weights": f"{{dir}}/{steps + 7}",
             "board": f"runs/2026-01-02_10-11-{steps + 7}",
+            "day": f"{datetime.now():%Y%m%d}-{steps + 7}",
+            "clock": str(time.time() + steps + 7),
             "data_seed": str(steps + seed + 7),
             "callback": f"<Stop object at 0x7f{steps + 7}>",
             "token": "***secret***" if steps else "None",
@@ -79,3 +84,9 @@ def test_a_parameter_that_differs_between_arms_is_a_flag_until_a_reason_is_decla
     assert flag.kind == "parameter-differs" and "batch_size (32 in cold, 64 in long)" in flag.text
     declared = STUDY.replace("steps: 50}", "steps: 50, unshared: {batch_size: It fits.}}")
     assert flags_of(tmp_path / "declared", logged, declared) == []
+
+
+@pytest.mark.parametrize("values", [("m-2024-05-13", "m-2024-08-06"), ("20000101", "1700000000")])
+def test_a_value_that_only_looks_like_a_time_is_still_compared(tmp_path, values):
+    (flag,) = flags_of(tmp_path, lambda arm, steps, _: {"base": values[bool(steps)]})
+    assert values[0] in flag.text

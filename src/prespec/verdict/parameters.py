@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from datetime import timedelta
 from typing import Any
 
 from prespec.masking import is_masked
@@ -22,7 +23,9 @@ OF_THE_RUN = re.compile(
     r"|timestamp|date|datetime|started|(start|end|wall)_?time|created(_at)?|pid|port|host(name)?)$"
     r"|^(time|now|id|out|output)$"
 )
-A_TIME = re.compile(r"(?<!\d)(20\d\d[-_/]?[01]\d[-_/]?[0-3]\d|\d\d:\d\d:\d\d|1[6-9]\d{8})")
+TIME_OF_DAY = re.compile(r"(?<![\d-])[0-2]\d([:-])[0-5]\d\1[0-5]\d")
+UNIX_TIME = re.compile(r"(?<![\d.])\d{10}")
+DAY_SECONDS = 86_400
 OWN_FOLDER = re.compile(r"\{(dir|checkpoints)\}")
 ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
@@ -38,7 +41,7 @@ def flags(history: History) -> Iterator[Flag]:
         for key, name in contradictions(config, run.parameters, names).items():
             value = run.parameters[name]
             is_meant = covering(key, history.plan.arguments.changed)
-            if not is_meant and not _is_of_the_run(name, value):
+            if not is_meant and not _is_of_the_run(name, run):
                 wrong[key].setdefault(run.arm, f"{name} = {value:.60}, not {config[key]!r:.60}")
     for key, by_arm in list(wrong.items())[:MOST_SHOWN]:
         arm, said = next(iter(by_arm.items()))
@@ -87,7 +90,7 @@ def _by_arm(name: str, runs: list[Record]) -> dict[str, str]:
     unnamed = set()
     for run in (run for run in runs if name in run.parameters):
         value = ADDRESS.sub("", run.parameters[name])
-        if _is_of_the_run(name, value) or values.setdefault(run.arm, value) != value:
+        if _is_of_the_run(name, run) or values.setdefault(run.arm, value) != value:
             return {}
         for word in (run.arm, str(run.drawn_seed or run.seed)):
             value = re.sub(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", "*", value)
@@ -95,9 +98,18 @@ def _by_arm(name: str, runs: list[Record]) -> dict[str, str]:
     return values if len(unnamed) > 1 else {}
 
 
-def _is_of_the_run(name: str, value: str) -> bool:
-    is_named = OF_THE_RUN.search(plain(name))
-    return bool(is_named or is_masked(value) or A_TIME.search(value) or OWN_FOLDER.search(value))
+def _is_of_the_run(name: str, run: Record) -> bool:
+    value = run.parameters[name]
+    if OF_THE_RUN.search(plain(name)) or is_masked(value) or OWN_FOLDER.search(value):
+        return True
+    # Only a date near its own: that in a model's name, as in `gpt-4o-2024-08-06`, is a setting.
+    days = (f"{run.started + timedelta(days=shift):%Y%m%d}" for shift in (-1, 0, 1))
+    start = run.started.timestamp()
+    return (
+        bool(TIME_OF_DAY.search(value))
+        or any(day in re.sub("[-_/.]", "", value) for day in days)
+        or any(abs(int(time) - start) < DAY_SECONDS for time in UNIX_TIME.findall(value))
+    )
 
 
 def _follows_config(values: Mapping[str, str], configs: Mapping[str, Mapping[str, Any]]) -> bool:
