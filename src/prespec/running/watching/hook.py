@@ -4,7 +4,7 @@ A note is a line of JSON: what happened, the file's name, its stamp and its dige
 Each is appended at once, so a kill loses none. What is too large to hash here is hashed at sealing.
 """
 # pathlib is too slow for what runs at every open.
-# ruff: noqa: PTH100, PTH102, PTH110, PTH112, PTH113, PTH116, PTH118, PTH119, PTH120, PTH123
+# ruff: noqa: PTH100, PTH102, PTH108, PTH110, PTH112, PTH113, PTH116, PTH118, PTH119, PTH120, PTH123
 
 from __future__ import annotations
 
