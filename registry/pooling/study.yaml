@@ -195,7 +195,7 @@ scales:
     pilots:
       - >-
         The source gives no decay, weight scale or penalty. A reference calculation chose them to
-        match the published figures.
+        match the published figures, and found that other constants give other ranks and adjacencies.
       - >-
         The `laptop` scale ran every arm but `ctx_symm-steep` on ten other seeds. Its results were
         known, and gave the seed bands. We had not run that arm.
