@@ -208,6 +208,12 @@ def test_a_log_that_has_grown_since_it_was_imported_is_no_replication(study):
     assert "already counts with other figures" in output and "--supersede a/0" in output
 
 
+def test_a_publication_keeps_the_results_that_other_scales_declare(study):
+    registry = study("scales: {own: {results: [loss, acc]}, paper: {source: A paper}}")
+    output = registry.read("arm,loss,acc,pid\na,2.5,0.9,7", "--scale", "paper", "--dry-run")
+    assert "loss = 2.5, acc = 0.9" in output and "name them: 'pid'" in output
+
+
 def test_the_half_of_a_job_that_finished_does_not_count_while_the_rest_is_running(study):
     text = "arm,run_id,created,state,_step,loss\na,x,2020-01-01,finished,500,3\n"
     assert "longer second try" in study().refusal(text + "a,y,2020-01-02,running,700,2.7")

@@ -1,7 +1,8 @@
 """`prespec import`: results obtained elsewhere, from files or from MLflow."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from prespec.cards.folder import refresh_cards
 from prespec.cli.terminal import print_table, scale_option
 from prespec.errors import BadInput, PrespecError
 from prespec.importing import reported
+from prespec.importing.columns import declared_results
 from prespec.importing.gathering import Gathering
 from prespec.importing.options import Options
 from prespec.importing.reported import Report
@@ -80,7 +82,7 @@ def import_(
     workspace = Workspace.find()
     plan = workspace.study(study, scale or _scale_named_by(files, workspace, study)).plan
     redactor = Redactor(workspace.root)
-    gathering = Gathering(plan, _options(**choices))
+    gathering = Gathering(plan, _options(**choices), _results_elsewhere(workspace, plan))
     try:
         if experiment is not None:
             _add_mlflow(gathering, workspace, experiment, query)
@@ -126,6 +128,13 @@ def _options(
 def _scale_named_by(files: Sequence[Path], workspace: Workspace, study: str) -> str | None:
     is_beside = len(files) == 1 and files[0].resolve().parent == workspace.registry / study
     return files[0].stem if is_beside and files[0].stem in workspace.scales(study) else None
+
+
+def _results_elsewhere(workspace: Workspace, plan: Plan) -> Iterator[str]:
+    """A publication's scale may require fewer results than the others, and still give them."""
+    for scale in workspace.scales(plan.study) if plan.source else ():
+        with suppress(BadInput):  # a fault in another scale need not stop this one
+            yield from declared_results(workspace.study(plan.study, scale).plan)
 
 
 def _add_mlflow(gathering: Gathering, workspace: Workspace, experiment: str, query: str) -> None:

@@ -61,10 +61,12 @@ def declared_results(plan: Plan) -> list[str]:
 class Vocabulary:
     """The names that a plan gives a meaning to."""
 
-    def __init__(self, plan: Plan, options: Options) -> None:
+    def __init__(self, plan: Plan, options: Options, optional: Iterable[str] = ()) -> None:
+        """`optional` results are kept where a table has them."""
         self.plan, self.options = plan, options
         self.results = declared_results(plan)
-        self.measured = list(dict.fromkeys(self.results + plan.curves))
+        self.kept = list(dict.fromkeys([*self.results, *optional]))
+        self.measured = list(dict.fromkeys(self.kept + plan.curves))
         self.configs = {name: flatten(arm.config) for name, arm in plan.arms.items()}
         self.keys = list({key: None for config in self.configs.values() for key in config})
         varied = [*plan.factor, *(key for arm in plan.arms.values() for key in arm.unshared)]

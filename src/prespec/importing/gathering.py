@@ -1,6 +1,6 @@
 """Reads everything that one import was given, and checks it all before anything is written."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,9 +23,9 @@ LARGE_BYTES = 5_000_000  # takes some seconds to read
 
 
 class Gathering:
-    def __init__(self, plan: Plan, options: Options) -> None:
+    def __init__(self, plan: Plan, options: Options, optional: Iterable[str] = ()) -> None:
         _check(plan, options)
-        self.words = Vocabulary(plan, options)
+        self.words = Vocabulary(plan, options, optional)
         self.remarks = Remarks()
         self._tables: list[tuple[Table, Columns, str]] = []
 

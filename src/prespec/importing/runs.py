@@ -44,7 +44,7 @@ def report_of(words: Vocabulary, run: RunRows, source: str) -> Report:
             continue
         if not run.table.is_log:
             entries = _in_order(name, entries, run, words.options.repeats == "join")
-        if name in words.results:
+        if name in words.kept:
             values[name] = finite(entries[-1].value)
         if name in words.plan.curves or entries[1:]:
             report.curves[name] = curve([(entry.step, entry.value) for entry in entries])
