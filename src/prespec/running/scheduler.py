@@ -22,7 +22,7 @@ from prespec.running.machine import Machine, Share
 from prespec.running.pace import Pace
 from prespec.running.planned import Run
 from prespec.running.progress import Display
-from prespec.running.reuse import why_run
+from prespec.running.reuse import warning_since, why_run
 from prespec.running.sealing import Sealer
 from prespec.running.signals import Stop
 from prespec.running.tally import Tally
@@ -61,6 +61,7 @@ class Scheduler:
         self._active: dict[Attempt, tuple[IO[str], Share]] = {}
         self._said: set[str] = set()
         self._commits: dict[str, tuple[str | None, bool]] = {}  # by code digest
+        self._latest: dict[str, Record] = {}  # by study, to notice an edit in mid-sweep
         self._wake = threading.Event()
 
     def execute(self, runs: Sequence[Run]) -> Tally:
@@ -163,6 +164,8 @@ class Scheduler:
         if not (why := why_run(run, history)):
             self._tally.reused += 1
             return None
+        if warning := warning_since(self._latest.pop(run.plan.study, None), run, history):
+            self._say_once(warning)
         compared = compared_runs(run, history)
         if closure.digest not in self._commits:
             self._commits[closure.digest] = provenance.commit(workspace.root)
@@ -202,6 +205,8 @@ class Scheduler:
             left_in = self._sealer.tidy(record, attempt.folder)
         self._follower.unfollow(record)
         self._tally.add(run, record, history)
+        if record.ended:
+            self._latest[run.plan.study] = record
         self._pace.learn(run.plan.study, record)
         self._display.say(messages.ending(attempt, record, left_in))
 

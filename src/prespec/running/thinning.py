@@ -2,17 +2,16 @@
 
 import csv
 import json
-import math
 import random
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from prespec.registry.outline import MOST_POINTS, outline
 from prespec.running.ending import shortened
 from prespec.running.journal import Curve
 
 WHOLE_CURVES, WHOLE_TABLES = "whole-curves.csv", "whole-tables.jsonl"
-MOST_POINTS = 5000  # of one curve
 POINTS_IN_ALL = 50_000
 FEWEST_POINTS = 10  # so curves past the 5,000th are only among the files
 MOST_ROWS = 5000  # of one table
@@ -28,7 +27,7 @@ def thin_curves(
     names = sorted(curves, key=lambda name: name not in declared)[: POINTS_IN_ALL // FEWEST_POINTS]
     shares = _shares({name: min(len(curves[name]), MOST_POINTS) for name in names}, POINTS_IN_ALL)
     kept = {
-        name: [(curve.step(i), curve.points[i]) for i in _outline(curve.points, shares[name])]
+        name: [(curve.step(i), curve.points[i]) for i in outline(curve.points, shares[name])]
         for name, curve in curves.items()
         if name in shares
     }
@@ -73,25 +72,6 @@ def _shares(wanted: Mapping[str, int], room: int) -> dict[str, int]:
         shares[name] = min(wanted[name], room // (len(wanted) - len(shares)))
         room -= shares[name]
     return shares
-
-
-def _outline(values: Sequence[float], most: int) -> Sequence[int]:
-    """The last point, and the first, lowest, highest and first non-finite one of each stretch.
-
-    So a spike is never lost, and runs of one length share the steps at which stretches start.
-    """
-    if len(values) <= most:
-        return range(len(values))
-    length = math.ceil(len(values) / ((most - 1) // 4))
-    chosen = {len(values) - 1}
-    for start in range(0, len(values), length):
-        stretch = values[start : start + length]
-        finite = list(filter(math.isfinite, stretch))
-        offsets = [0, *(stretch.index(extreme(finite)) for extreme in (min, max) if finite)]
-        if len(finite) < len(stretch):
-            offsets.append(list(map(math.isfinite, stretch)).index(False))
-        chosen.update(start + offset for offset in offsets)
-    return sorted(chosen)
 
 
 def _draw(rows: int) -> list[int]:
