@@ -267,6 +267,12 @@ def test_run_and_status_tell_of_a_change_and_a_replication_clears_it(tmp_path, c
     assert due(tmp_path) == []
 
 
+def test_an_edit_in_the_midst_of_a_sweep_is_told_before_the_next_run(tmp_path, capsys):
+    edit = "subprocess.run([sys.executable, '-I', '-c', 'open(\"d.csv\", \"w\").write(\"2\")'])"
+    execute(workspace(tmp_path, f"open('d.csv'); {edit}", {"d.csv": "1"}), jobs=1)
+    assert "d.csv changed after" in "".join(capsys.readouterr()).rpartition(": started")[0]
+
+
 def test_an_amendment_adopts_a_replication_or_accepts_a_change(tmp_path):
     def amended(**options):
         space = Workspace(tmp_path)
