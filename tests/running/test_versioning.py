@@ -76,3 +76,17 @@ def test_only_mlflows_own_clone_is_taken_for_temporary(tmp_path, monkeypatch):
         _fetch_git_repo(source.as_uri(), None, mlflows)
         with pytest.raises(BadInput, match="git clone URL"):
             refuse_temporary(Path(mlflows))
+
+
+def test_a_conflict_in_dvcs_lock_is_mended_by_the_next_command(tmp_path, capsys):
+    first, second = toy_workspace(tmp_path / "first"), tmp_path / "second"
+    git(tmp_path, "clone", "-q", "first", "second")
+    for root, arm in ((first, "slow"), (second, "fast")):
+        run(root, arm)
+        commit(root)
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    assert "dvc.lock" in call(first, "git", *identity, "pull", "--no-rebase", second, status=1)
+    assert run(first, "slow").reused == 1
+    assert "Type `git add dvc.lock`" in capsys.readouterr().out
+    call(first, "dvc", "checkout", "--force")
+    assert missing(first) == ["fast"]  # which only the other clone has

@@ -115,7 +115,9 @@ def reproduce(target: str, seed: int | None, scale: str | None) -> None:
 @click.command()
 def sync() -> None:
     """Rebuild MLflow's runs, artefacts and model versions from the registry and DVC's cache."""
-    syncing.sync(Workspace.find(), click.echo)
+    workspace = Workspace.find()
+    with Versioner(workspace.root, click.echo):
+        syncing.sync(workspace, click.echo)
     click.echo("MLflow is up to date.")
 
 

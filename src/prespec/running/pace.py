@@ -57,7 +57,8 @@ class Pace:
             if seconds:
                 kinds = Counter(map(_kind, waiting))
                 work = sum(lefts) + sum(n * _guess(kind, seconds) for kind, n in kinds.items())
-                note += f", about {duration(max([work / (len(lefts) or 1), *lefts]))} left"
+                if left := max([work / (len(lefts) or 1), *lefts]):  # or they outlast the estimate
+                    note += f", about {duration(left)} left"
             rows.append(Row("all runs", done / total, note))
         return rows
 

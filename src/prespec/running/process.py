@@ -65,6 +65,20 @@ def spawn(
     )
 
 
+def output_of(command: Sequence[str], cwd: Path, environment: Mapping[str, str]) -> str:
+    """In a session of its own, so that the Ctrl-C that stops the runs lets it finish."""
+    return subprocess.run(
+        command,
+        cwd=cwd,
+        env=environment,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=True,
+        start_new_session=True,
+    ).stdout
+
+
 def kill_group(child: Child) -> None:
     """End it, and whatever it started."""
     with suppress(ProcessLookupError, PermissionError):

@@ -19,7 +19,7 @@ from typing import Self
 
 from filelock import FileLock
 
-from prespec.layout import LOCAL, METRICS, MUTEXES, RUNS, UNVERSIONED, write_atomically
+from prespec.layout import CACHE, LOCAL, METRICS, MUTEXES, RUNS, UNVERSIONED, write_atomically
 from prespec.masking import Redactor
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record
@@ -27,12 +27,15 @@ from prespec.registry.history import History
 from prespec.running.data import make_outputs
 from prespec.running.files import files_folder, find_files, keep_files, listed_files, sha256
 from prespec.running.metrics import write_metrics
+from prespec.running.process import output_of
 from prespec.telemetry import NO_TELEMETRY
 from prespec.wording import counted
 
 INTERVAL_SECONDS = 60  # between commits while a command goes on
 STAGES = ("pools", "streams", "arms", "cards")
 LOCKED_RUNS = re.compile(rb"path: %s\s+hash: md5\s+md5: (\w\w)(\w+\.dir)" % RUNS.encode())
+CONFLICT = re.compile(rb"(?ms)^<{7}[^\n]*\n(.*?)(?:^\|{7}.*?)?^={7}\r?\n(.*?)^>{7}[^\n]*\n")
+COMMITTED = f"{CACHE}/locked-runs"  # what dvc.lock said of the runs after our last commit
 NEVER_IGNORED = f"!/{RUNS}/**"
 
 Say = Callable[[str], None]
@@ -48,6 +51,8 @@ class Versioner:
         self._thread = threading.Thread(target=self._work, daemon=True)
 
     def __enter__(self) -> Self:
+        with suppress(OSError):  # a commit that meets the same fault reports it
+            _follow_merge(self._root, self._say)
         self._thread.start()
         return self
 
@@ -99,6 +104,9 @@ def commit_files(root: Path, cache_only: bool) -> str:
         write_atomically(lock, before)
     elif cache_only:
         lock.unlink()
+    write_atomically(
+        root / COMMITTED, _locked_runs(before if is_behind or cache_only else lock.read_bytes())
+    )
     if is_behind and not cache_only:
         return (
             "dvc.lock lists files that this clone has not pulled, so the new ones are only in "
@@ -149,6 +157,22 @@ def _restore(root: Path, place: str, record: Record, cached: Mapping[str, Path])
     return True
 
 
+def _follow_merge(root: Path, say: Say) -> None:
+    """After git has changed dvc.lock or left a conflict in it, our files must rejoin it."""
+    lock, committed = root / "dvc.lock", root / COMMITTED
+    text = lock.read_bytes()
+    if is_conflict := bool(CONFLICT.search(text)):
+        ours, theirs = CONFLICT.sub(rb"\1", text), CONFLICT.sub(rb"\2", text)
+        write_atomically(lock, theirs if _is_behind(root, theirs) else ours)
+        say("dvc.lock had a merge conflict, which is now mended. Type `git add dvc.lock`.")
+    if is_conflict or committed.read_bytes() != _locked_runs(text):
+        write_atomically(root / UNVERSIONED, b"")
+
+
+def _locked_runs(lock: bytes) -> bytes:
+    return found[0] if (found := LOCKED_RUNS.search(lock)) else b""
+
+
 def _stages(file: Path) -> set[str]:
     """Those of ours that dvc.yaml or dvc.lock has."""
     text = file.read_text(encoding="utf-8") if file.exists() else ""
@@ -192,13 +216,5 @@ def _settings(root: Path) -> str:
 
 
 def _dvc(root: Path, *arguments: str) -> str:
-    return subprocess.run(
-        [sys.executable, "-m", "dvc", *arguments],
-        cwd=root,
-        env=os.environ | NO_TELEMETRY,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        check=True,
-        start_new_session=True,  # so that Ctrl-C, which stops the runs, lets it finish
-    ).stdout
+    command = [sys.executable, "-m", "dvc", *arguments]
+    return output_of(command, root, os.environ | NO_TELEMETRY)

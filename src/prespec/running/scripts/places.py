@@ -4,7 +4,6 @@ A run has `{dir}` to itself. Any other place is shared, so runs take turns there
 run or the user left is set aside meanwhile, and what this run writes joins its own files.
 """
 
-import fcntl
 import glob
 import os
 import shutil
@@ -21,7 +20,9 @@ from prespec.importing.readers.logs import is_log
 from prespec.plan.collect import KEPT_FOLDERS
 from prespec.plan.command import Script, filled, is_fixed, takes_turns
 from prespec.plan.configs import flatten
+from prespec.running.process import try_lock
 
+TURN_POLL_SECONDS = 0.1
 Stamp = tuple[int, int, int]
 
 
@@ -116,14 +117,13 @@ def stamp(file: Path) -> Stamp | None:
 
 
 def _wait_for_turn(exits: ExitStack) -> None:
-    """One launch starts such runs one at a time. This is for two launches."""
-    Path(layout.MUTEXES).mkdir(parents=True, exist_ok=True)
-    turn = exits.enter_context(Path(layout.MUTEXES, "scripts").open("w"))  # noqa: SIM115
-    try:
-        fcntl.flock(turn, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+    """One command starts such runs one at a time. This is for two commands."""
+    mutex = Path(layout.MUTEXES, "scripts")
+    if not (turn := try_lock(mutex)):
         print("Waiting for another run that writes to a fixed place.", flush=True)
-        fcntl.flock(turn, fcntl.LOCK_EX)
+    while not (turn := turn or try_lock(mutex)):
+        time.sleep(TURN_POLL_SECONDS)
+    exits.enter_context(turn)
 
 
 def _set_aside(path: Path) -> None:
