@@ -340,7 +340,7 @@ scales:
           (${contextual.role_flipped_order | .2f}); and a signal that grows in the last layers.
       limits:
         - One encoder, and bags of nouns that are not sentences. The seeds vary the samples only.
-        - The encoder is named, not hashed, so a new revision on the hub would change the results.
+        - These runs did not record the encoder's revision on the hub. New runs pin and record it.
         - The cross-pair probe is at chance for any encoder, so it cannot show a missing order axis.
         - The rank grows with the number of orderings sampled; all 720 are used here.
     interpretation: >-
