@@ -465,6 +465,35 @@ scales:
       - >-
         There surfX had a deviation of 0.06 over seeds, so three seeds cannot test it, and no
         statistical claim reads it.
+    card:
+      headline: >-
+        **A sorted curriculum damages reconstruction, because what is read last crowds out what came
+        first.** Longest-first order scores ${long2short.val_f1 | .2f} against
+        ${random_a.val_f1 | .2f} for a shuffle. Shuffling only its last fifth brings that back to
+        ${balanced_final.val_f1 | .2f}.
+      limits:
+        - >-
+          The last sentences are read at the lowest learning rate, so order is confounded with the
+          schedule. The seeds vary the first weights, and not the order.
+        - A seed band from three seeds is rough. It is half of `laptop`'s, which turns P3 and P5.
+        - surfX and roleXflip are one noisy measurement, and the untrained encoder has much of it.
+        - A knee is relative to the arm's own peak, so a late one on a collapsed arm is not capacity.
+        - The source defines few of its measures, and gives neither its architecture nor its corpus.
+    interpretation: >-
+      **The end of training decides.** All three curricula lose to a shuffle, after correction, while
+      two shuffles agree within 0.04. It is partly forgetting: long2short reached
+      ${max(long2short.f1_long_path) | .2f} on long sentences and fell to
+      ${long2short.f1_long | .2f}. Interleaving repairs some of the loss and a balanced ending most.
+      Whether that ending matches a shuffle is open: S6's interval just crosses its margin.
+
+
+      **Two traps in the source.** Its script dropped the arms that failed the health gate, which
+      were the curricula, and so turned a Brier score of 0.340 into 0.173. And a watchdog on
+      validation loss killed a valid run, though a curriculum raises that loss by design. Here a gate
+      only flags, and only a non-finite loss stops a run.
+
+
+      **Worth running next.** A constant learning rate, to part recency from the schedule.
 
   paper: # the source's code size, rate, schedule, batch, line length and line count
     config:

@@ -364,7 +364,30 @@ scales:
         known, and gave the seed bands, effects and margins. Its own pilots chose the settings, on
         shuffled arms. The rate is the same in every arm and was not searched again.
       - Five seeds give S1 to S4 over 95% power, and S5 to S8 only about even odds or less.
+    interpretation: >-
+      **Order costs loss.** Reading the eras in order costs
+      ${gpt_sequenced.val_loss - gpt_shuffled.val_loss | .2f} nats in GPT and
+      ${mamba_sequenced.val_loss - mamba_shuffled.val_loss | .2f} in Mamba, over new seeds and new
+      speeches.
+
+
+      **It buys no grouping.** Both sequenced models group the domains above their own chance level,
+      Mamba included. In GPT the order moves that by less than 0.05, which is still half the grouping
+      itself. In both models the shuffled arm has the higher mean, against the source's finding.
+
+
+      **It probably moves the geometry.** Two seeds agree less when their orders differ too, by
+      ${pair(gpt_sequenced, gpt_shuffled).cka_lost_to_order | .2f} of CKA in GPT and
+      ${pair(mamba_sequenced, mamba_shuffled).cka_lost_to_order | .2f} in Mamba. Each interval
+      excludes zero, but both narrowly fail the family's correction, so S7 and S8 are false.
+
+
+      **Worth running next.** More seeds, and the stages reversed, to part curriculum from recency.
     card:
+      headline: >-
+        **Reading in order gives a worse model, and no better grouping of concepts.** Every pass ends
+        on the same era, which probably tilts the model towards it. Both architectures group the
+        words by domain above their own chance level, even when sequenced.
       columns:
         silhouette_over_chance: {label: Silhouette over chance, digits: 3}
         mean_silhouette_chance: {label: Silhouette by chance, digits: 3}

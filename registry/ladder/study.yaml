@@ -476,6 +476,16 @@ scales:
         Twelve runs of `transformer` on under 500,000 tokens, for a speed benchmark on those blocks,
         favoured 8e-3 over lower rates. Runs of a few steps tested the wiring.
     card:
+      headline: >-
+        **How gradients flow matters more than any mechanism, and decides who wins.** A fair
+        transformer beats the Fock model by ${1 - transformer.ppl / attention.ppl | .0%}, as
+        published. Letting gradients reach earlier tokens, which then learn to serve later ones,
+        gains ${1 - mean(live.ppl) / mean(detached.ppl) | .0%} and reverses that. A trigram beats
+        every arm.
+      limits:
+        - The models are tiny and use little distant context, so long-range mechanisms cannot pay.
+        - Each search tried three rates at half the budget. The Fock arms share `attention`'s.
+        - Noise is pooled over the arms, and GPT-2's widens every interval.
       floors:
         Trigram model: mean(arms.trigram_ppl)
       figures:
@@ -484,6 +494,24 @@ scales:
           marks: {Trigram model: mean(arms.trigram_ppl)}
       labels: {trigram_ppl: Trigram perplexity, block_loss: Loss of a validation block, tuning_ppl: Tuning perplexity}
       model: {data: *sotu}
+    interpretation: >-
+      **The published sign returns, with detached gradients.** GPT-2 is far behind, but a transformer
+      with the Fock model's size and unigram start is ahead. With live gradients the Fock model is
+      ahead in turn, the opposite of S6.
+
+
+      **No mechanism earns its place on this text.** With live gradients the model is
+      ${1 - none_live.ppl / attention_live.ppl | .1%} better without its exchange field. That holds
+      in the frozen family of five tests, though not among the nine gaps.
+
+
+      **Conservativity matters because it would let geometry explain a token's path.** Its price here
+      is ${attention_potential.ppl / attention.ppl - 1 | .1%}, far below the published one. But the
+      interval reaches past 2.5%, so we have not shown that it is free, nor that the registers are.
+
+
+      **Worth running next.** Longer text, and a search for each arm. The scale `recall` tries a task
+      that needs memory.
 
   recall:
     title: What does each mechanism of a Fock model buy on a task that needs memory?

@@ -199,6 +199,30 @@ scales:
       - >-
         The `laptop` scale ran every arm but `ctx_symm-steep` on ten other seeds. Its results were
         known, and gave the seed bands. We had not run that arm.
+    card:
+      headline: >-
+        **A mean keeps word order only if position has already changed the states.** A sum is blind
+        to the order of its terms. Attention reveals which token came first only with a bias that
+        tells left from right: without it, a line and its reversal pool to the same vector.
+      beside: published
+    interpretation: >-
+      **The symmetry argument.** A mean keeps exactly what every shuffle leaves unchanged. Attention
+      on content alone shuffles its outputs with its inputs, so its mean is blind. A bias for
+      distance reveals neighbours, but treats a line like its reversal, so direction stays at chance.
+      The antisymmetric bias breaks that last symmetry.
+
+
+      **Which figures are independent of our constants.** The source omits three, and we chose them
+      to match its figures. The results at chance are forced by symmetry: direction is
+      ${ctx_symm.before | .2f} at our decay and ${ctx_symm_steep.before | .2f} at twice it. The others
+      are no replication. That one change moves adjacency from ${ctx_symm.adjacent | .2f} to
+      ${ctx_symm_steep.adjacent | .2f}, dispersion from ${ctx_symm.dispersion | .3f} to
+      ${ctx_symm_steep.dispersion | .3f}, and the rank from ${ctx_symm.rank | .2f} to
+      ${ctx_symm_steep.rank | .2f}. Six positions cap the rank at five.
+
+
+      **Worth running next.** Trained encoders and real sentences. The scale `encoder` is a first
+      step.
 
   encoder:
     title: What does a real encoder's mean keep of word order?
