@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -16,6 +17,7 @@ from packaging.utils import canonicalize_name
 from toy_runs import PROJECT, call
 
 from prespec.plan.study import json_schema
+from prespec.plan.workspace import Workspace
 
 PAGES = [*PROJECT.glob("*.md"), *PROJECT.glob("docs/**/*.md")]
 PACKAGE = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
@@ -101,6 +103,22 @@ def test_the_page_on_grids_and_tuning_runs_as_written(tmp_path, path):
     assert len((tmp_path / "registry/descent/study.yaml").read_text().splitlines()) <= 20
     card = (tmp_path / "cards/descent/default/RESULT.md").read_text().lower()
     assert all(words in card for words in ("main effect", "interaction", "search"))
+
+
+def test_the_readme_runs_as_written_on_a_script_that_only_prints(tmp_path, path):
+    shutil.copy(PROJECT / "tests/scripts/prints_its_loss.py", tmp_path / "train.py")
+    follow("README.md", tmp_path, path)
+    assert (tmp_path / "cards/index.html").exists() and (tmp_path / "paper/main.tex").exists()
+
+
+def test_the_readmes_findings_are_those_of_the_cards():
+    row = r"^\| .* \| \[(.+)\]\((cards/.+/RESULT\.md)\) \| (\d+ of \d+) \|$"
+    findings = re.findall(row, (PROJECT / "README.md").read_text(), re.MULTILINE)
+    assert {page.split("/")[1] for _, page, _ in findings} == set(Workspace(PROJECT).studies())
+    for conclusion, page, held in findings:
+        verdict = (PROJECT / page).read_text().partition("## Verdict\n\n")[2]
+        assert verdict.startswith(f"**{conclusion}**")
+        assert f"**{held} predictions held" in verdict
 
 
 def test_the_tutorial_runs_as_written(tmp_path, path):

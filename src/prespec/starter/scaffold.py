@@ -25,6 +25,7 @@ IGNORED = "".join(
     for pattern in (
         "__pycache__/",
         ".venv/",
+        ".env",
         f"{LOCAL}/",
         f"{DATABASE}*",
         f"{ARTIFACTS}/",
