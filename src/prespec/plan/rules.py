@@ -118,8 +118,10 @@ def _check_references(plan: Plan) -> None:
     for group, members in plan.groups.items():
         for index, member in enumerate(members):
             need(("groups", group, index), "arm", member, plan.arms)
+    of_arms = {result: None for arm in plan.arms.values() for result in arm.results}
+    banded = [*of_arms, *plan.study_results, *plan.pair_results]
     for result in plan.seed_band:
-        need(("seed_band", result), "result", result, plan.results)
+        need(("seed_band", result), "result", result, banded)
     for name, gate in plan.gates.items():
         need(("gates", name, "over"), "group", gate.over, ["arms", *plan.groups])
         for voided in gate.voids:

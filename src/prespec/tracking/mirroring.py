@@ -150,6 +150,8 @@ class Mirroring:
             if run := live[0] if live else self._open(client, followed, record):
                 run.finish(record, History(folder, [], []))
             marker.unlink()
+        if record.key.is_arm:
+            self._launch = ""  # whichever command sent the attempt has taken it over
         if record.model:
             self._with_models.add((followed.study, followed.scale))
         del self._followed[record.attempt]
@@ -159,8 +161,9 @@ class Mirroring:
         marker = unsent.marker(self._workspace.root, plan.study, plan.scale, record.attempt)
         if marker.exists():
             experiment = self._experiment(client, plan.study, plan.scale, plan.title)
+            launch = marker.read_text(encoding="utf-8").removesuffix(unsent.BEGUN)
             marker.write_text(unsent.BEGUN, encoding="utf-8")
-            run = MirroredRun(experiment, record, experiment.find(record))
+            run = MirroredRun(experiment, record, experiment.find(record), launch)
             run.finish(record, history, history.role(record))
             marker.unlink()
 

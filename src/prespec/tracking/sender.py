@@ -76,10 +76,11 @@ class Tracker:
             self._listener.start()
 
     def follow(self, plan: Plan, draft: Record, journal: Path) -> None:
+        launch = self._launch if draft.key.is_arm else None
         with suppress(OSError):  # on a full disk; `prespec sync` needs no marker
             marker = unsent.marker(self._root, plan.study, plan.scale, draft.attempt)
             marker.parent.mkdir(parents=True, exist_ok=True)
-            marker.touch()
+            marker.write_text(launch or "", encoding="utf-8")  # whoever sends it adopts that run
         self.start()
         content = draft.model_dump_json()
         self._tell("follow", plan.study, plan.scale, plan.title, content, str(journal))

@@ -11,7 +11,7 @@ from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record
 from prespec.registry.history import History, load_history
 
-BEGUN = "begun"  # in a marker: MLflow may have a run for it. Before that it is empty.
+BEGUN = "begun"  # in a marker: MLflow may have a run for it. Before, it is empty or names a launch.
 
 
 def marker(root: Path, study: str, scale: str, attempt: str) -> Path:
