@@ -138,3 +138,13 @@ scales:
 def test_a_study_name_cannot_reach_outside_the_registry(registry):
     result = registry.cli("freeze", "../registry/warmup")
     assert (result.exit_code, "unknown study" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("scales", "chosen"),
+    [("smoke, laptop, standard", "standard"), ("smoke, laptop", "laptop"), ("smoke, paper", None)],
+)
+def test_at_standard_a_study_that_lacks_it_runs_at_laptop(tmp_path, scales, chosen):
+    registry = WarmupRegistry(tmp_path, f"{STUDY}scales: {{{scales}}}\n")
+    (tmp_path / "params.yaml").write_text("scale: standard")
+    assert registry.workspace.pipeline_scale("warmup") == chosen

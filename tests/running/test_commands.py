@@ -43,7 +43,7 @@ def test_both_commands_train_the_shipped_ladder_at_smoke_scale(tmp_path, empty_s
     (root / "registry/ladder").mkdir()
     shutil.copy(PROJECT / "registry/ladder/study.yaml", root / "registry/ladder")
     params = root / "params.yaml"
-    params.write_text(params.read_text().replace("scale: laptop", "scale: smoke"))
+    params.write_text(params.read_text().replace("scale: standard", "scale: smoke"))
     commit(root)
 
     output = call(root, "mlflow", "run", ".", "-P", "arm=attention")

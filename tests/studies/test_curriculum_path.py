@@ -73,7 +73,7 @@ def prespec(root, *arguments):
 
 def verdict_on(root, runs):
     workspace = workspace_in(root)
-    lock, _ = freeze(workspace, SMOKE, dict)
+    lock, _ = freeze(workspace, SMOKE)
     for each in runs:
         identity = {"key": RunKey("arm", each.arm, each.seed), "config": each.config}
         record = Record(lock=lock.digest, started=now(), results=each.results, **identity)

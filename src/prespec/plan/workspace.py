@@ -15,6 +15,8 @@ from prespec.plan.schema import Frozen, Name, Plan, check_name
 from prespec.plan.source import Misplaced, Source, read_source
 from prespec.plan.study import DEFAULT_SCALE, Study, resolve, scales_of
 
+STAND_INS = {"standard": "laptop"}  # for a study that lacks the scale in params.yaml
+
 
 class Params(Frozen):
     """What prespec reads of params.yaml. Other keys belong to the user's own DVC stages."""
@@ -70,7 +72,9 @@ class Workspace:
     def pipeline_scale(self, study: str) -> str | None:
         """The scale at which `dvc repro` runs a study, or None if it leaves the study out."""
         scales = self.scales(study)
-        return next((s for s in (self.params.scale, DEFAULT_SCALE) if s in scales), None)
+        asked = self.params.scale
+        choices = (asked, STAND_INS.get(asked), DEFAULT_SCALE)
+        return next((scale for scale in choices if scale in scales), None)
 
     def scale(self, study: str, asked: str | None = None) -> str:
         """The scale that a command means: the one asked for, the pipeline's, or the only one."""

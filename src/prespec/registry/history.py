@@ -305,7 +305,3 @@ def add_records(history: History, drafts: Iterable[tuple[Record, Evidence | None
             history._add(sealed)
             written.append(sealed)
     return written
-
-
-def seal(workspace: Workspace, plan: Plan, record: Record, evidence: Evidence) -> Record:
-    return add_record(load_history(workspace, plan.study, plan.scale), record, evidence)

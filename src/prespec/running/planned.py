@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from prespec import kit
 from prespec.errors import BadInput, unknown
 from prespec.plan.configs import flatten
 from prespec.plan.keys import STUDY_KEY, RunKey
@@ -159,6 +160,7 @@ def prepare(
     The runs of the arms' searches that do not count yet come first, and the comparison last.
     """
     for entry in filter(None, (plan.entry, plan.compare)):
+        kit.require_for(plan.study, [entry])
         entry_closure(entry, {}, [workspace.root])  # a misspelt module must not be frozen
     command_closure(plan.command or [], [workspace.root])
     lock, is_new = freeze(workspace, plan, say)

@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from prespec import kit
 from prespec.errors import BadInput, unknown
 from prespec.layout import TRIALS
 from prespec.masking import Redactor
@@ -44,6 +45,7 @@ def try_arm(
 ) -> Tried:
     """`settings` override the arm's config, by dotted key."""
     select(plan, arm)
+    kit.require_for(plan.study, [plan.entry or ""])
     config = _config(workspace, plan, arm, settings, say)
     tried = plan.model_copy(
         update={"arms": plan.arms | {arm: plan.arms[arm].model_copy(update={"config": config})}}
