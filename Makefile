@@ -35,8 +35,8 @@ test-lowest: install
 	rm -rf .venv/lowest && $(PYTHON) -m venv .venv/lowest
 	.venv/bin/python .ci/lowest.py > .venv/lowest/constraints.txt
 	.venv/lowest/bin/pip install --quiet --constraint .venv/lowest/constraints.txt ".[lab]"
-	cd .venv/lowest && export PATH="$$PWD/bin:$$PATH" && prespec init --example ladder work \
-		&& cd work && mlflow run . -P arm=attention -P scale=smoke && prespec verify
+	cd .venv/lowest && export PATH="$$PWD/bin:$$PATH" && git init -q work && cd work \
+		&& prespec init --example ladder && mlflow run . -P arm=attention -P scale=smoke && prespec verify
 
 # On Debian or Ubuntu, as root, with micromamba. The tests start and stop the servers themselves.
 test-services: install
