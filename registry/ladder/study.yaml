@@ -478,8 +478,8 @@ scales:
     card:
       headline: >-
         **How gradients flow matters more than any mechanism, and decides who wins.** A fair
-        transformer beats the Fock model by ${1 - transformer.ppl / attention.ppl | .0%}, as
-        published. Letting gradients reach earlier tokens, which then learn to serve later ones,
+        transformer beats the Fock model by ${1 - transformer.ppl / attention.ppl | .0%}, the
+        published sign. Letting gradients reach earlier tokens, which then learn to serve later ones,
         gains ${1 - mean(live.ppl) / mean(detached.ppl) | .0%} and reverses that. A trigram beats
         every arm.
       limits:
@@ -613,7 +613,33 @@ scales:
       - >-
         One run of a transformer of width 48 ended at 0.51. Runs on smaller tasks, and of a few
         steps, tested the wiring.
+    interpretation: >-
+      **The pilot did not replicate.** It had `attention` at full accuracy. Here no detached run
+      learnt the task, so R1 and R2 compare equal budgets and stay unresolved, and the mechanisms have
+      no price.
+
+
+      **Most Fock runs stall near 0.55.** That is what guessing among the values not yet given
+      scores, which needs no link from key to value. Each key is asked for once here. The pilot was
+      other code, and may not have allowed this shortcut.
+
+
+      **The only Fock runs that learnt were live and had no exchange field,** five of ten. That echoes
+      the scale `standard`, but no test here supports it.
+
+
+      **Worth running next.** Keys asked for with replacement, a longer budget, and lower rates. We
+      changed none of these after seeing the runs.
     card:
+      headline: >-
+        **The transformer learns recall quickly, and the Fock model mostly does not.** It takes
+        ${transformer.steps_to_learn | .0f} steps. No detached Fock run gets there in 1,200: most stall
+        at the score of a shortcut, guessing among the values not yet given. So this scale prices no
+        mechanism.
+      limits:
+        - A run that never learns is charged 1,200 steps, so differences are understated or lost.
+        - The Fock arms share `attention`'s rate, chosen among three runs that all learnt poorly.
+        - A synthetic task of 15 tokens.
       terms:
         Conservativity: null
         Settled perplexity: null
@@ -632,7 +658,7 @@ scales:
       floors: null
       figures:
         ladder: {title: Steps to 90% accuracy, note: Lower is better. The budget is 1200., y: steps_to_learn, marks: null}
-        loss: {title: Accuracy during training, note: Guessing among a row's four values scores about 0.3., y: [accuracy]}
+        loss: {title: Accuracy during training, note: Guessing among the values not yet given scores about 0.55., y: [accuracy]}
       model: {data: Generated rows of 4 pairs from 16 keys and 16 values. No row is read twice.}
 
   smoke:
