@@ -21,7 +21,7 @@ run: install
 # The reports' tests drive a real browser, and the paper's compile it. On Debian or Ubuntu, as root.
 tools:
 	which chromium openssl pdflatex pdftotext > /dev/null || { apt-get update -qq && \
-		apt-get install -qq -y --no-install-recommends $(TOOLS) > /dev/null; }
+		apt-get install -qq -y $(TOOLS) > /dev/null; }
 
 test: install tools
 	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile

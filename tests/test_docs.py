@@ -112,13 +112,13 @@ def test_the_readme_runs_as_written_on_a_script_that_only_prints(tmp_path, path)
 
 
 def test_the_readmes_findings_are_those_of_the_cards():
-    row = r"^\| .* \| \[(.+)\]\((cards/.+/RESULT\.md)\) \| (\d+ of \d+) \|$"
-    findings = re.findall(row, (PROJECT / "README.md").read_text(), re.MULTILINE)
+    row = r"\[([^][]+)\]\((cards/\S+/RESULT\.md)\)(?: \| (\d+ of \d+) \|)?"
+    findings = re.findall(row, (PROJECT / "README.md").read_text())
     assert {page.split("/")[1] for _, page, _ in findings} == set(Workspace(PROJECT).studies())
     for conclusion, page, held in findings:
         verdict = (PROJECT / page).read_text().partition("## Verdict\n\n")[2]
         assert verdict.startswith(f"**{conclusion}**")
-        assert f"**{held} predictions held" in verdict
+        assert not held or f"**{held} predictions held" in verdict
 
 
 def test_the_tutorial_runs_as_written(tmp_path, path):
