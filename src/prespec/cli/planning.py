@@ -9,7 +9,6 @@ from prespec.plan.workspace import Workspace
 from prespec.registry.freezing import plan_changes
 from prespec.registry.history import History, load_history
 from prespec.running import amending, freezing
-from prespec.running.freezing import check_entries as check_entries
 from prespec.verdict.flags import flags
 from prespec.wording import listed
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from prespec.errors import BadInput, PrespecError
-from prespec.plan.keys import STUDY_KEY, RunKey
+from prespec.plan.keys import RunKey
 from prespec.plan.schema import Plan
 from prespec.plan.workspace import Workspace
 from prespec.registry import store
@@ -189,18 +189,16 @@ class History:
         part.paths = self.paths
         return part
 
-    def with_stand_ins(self, records: Iterable[Record]) -> "History":
-        """As if these records counted. Each takes the id of the run that it displaces."""
-        other = self._copy()
-        for record in records:
-            counted = self.original(record)
-            changes = {"id": counted.id, "reads": counted.reads} if counted else {}
-            stand_in = record.model_copy(update=changes)
-            if record.key.is_study:
-                other._about_study.insert(0, stand_in)
-            else:
-                other._first.pop(counted.key if counted else STUDY_KEY, None)
-                other._first[record.key] = stand_in
+    def with_stand_in(self, record: Record) -> "History":
+        """As if this record counted. It takes the id of the run that it displaces."""
+        other, counted = self._copy(), self.original(record)
+        if counted:
+            record = record.model_copy(update={"id": counted.id, "reads": counted.reads})
+            other._first.pop(counted.key, None)
+        if record.key.is_study:
+            other._about_study.insert(0, record)
+        else:
+            other._first[record.key] = record
         return other
 
     def refreshed(self) -> "History":
@@ -209,13 +207,9 @@ class History:
         new = paths - self.paths
         if not paths >= self.paths or any(path.startswith("locks/") for path in new):
             return _load(self.folder)
-        return self.extended(store.read_sealed(Record, self.folder, path) for path in new)
-
-    def extended(self, records: Iterable[Record]) -> "History":
-        added = list(records)
-        other = self._copy() if added else self
-        for record in added:
-            other._add(record)
+        other = self._copy() if new else self
+        for path in new:
+            other._add(store.read_sealed(Record, self.folder, path))
         return other
 
     def _copy(self) -> "History":

@@ -49,7 +49,7 @@ def register(experiment: Experiment, record: Record, run_id: str) -> None:
         return
     files = {name: folder / name for name in (*MODEL_FILES, VALIDATION) if name in record.files}
     name, scale = model_name(experiment.study, experiment.scale, record.arm), history.folder
-    lock = history.locks[history.position[record.lock]]
+    lock = history.lock_of(record)
     tags = {
         "prespec.seed": str(record.seed),
         "prespec.weights": role,

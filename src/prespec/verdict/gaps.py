@@ -65,10 +65,6 @@ class Difference:
         return self.estimate.interval if self.estimate else None
 
     @property
-    def log_interval(self) -> tuple[float, float] | None:
-        return self.in_logs(self.estimate)
-
-    @property
     def within_noise(self) -> bool | None:
         return self.estimate.includes(0) if self.estimate else None
 

@@ -72,7 +72,7 @@ def _pasts(history: History) -> Iterator[tuple[History, str, Record | None]]:
             for attempt in _uncounted(state):
                 kind = "another clone's run" if attempt.ended else "a failed attempt"
                 why = f"with the results of {kind} of {attempt.label}"
-                yield state.with_stand_ins([_as_counted(state, attempt)]), why, attempt
+                yield state.with_stand_in(_as_counted(state, attempt)), why, attempt
 
 
 def _before_supersessions(history: History) -> Iterator[tuple[History, str]]:

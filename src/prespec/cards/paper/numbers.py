@@ -8,7 +8,7 @@ from typing import Any
 
 from prespec.cards.typography import number
 from prespec.cards.view import StudyView
-from prespec.plan.claims import spelt
+from prespec.plan.operands import spelt
 from prespec.plan.schema import Gap
 from prespec.registry.formats import Record
 from prespec.verdict.contrasts import Contrast

@@ -18,7 +18,7 @@ from prespec.cards.blocks import (
 )
 from prespec.cards.typography import NOT_GIVEN, in_sentence, number, span, unbroken
 from prespec.cards.view import RESULT, StudyView
-from prespec.plan.claims import spelt
+from prespec.plan.operands import spelt
 from prespec.registry.formats import Record
 from prespec.registry.history import History
 from prespec.verdict.gaps import Rung, between
