@@ -30,7 +30,7 @@ def test_a_replication_is_different_outside_the_pooled_prediction_interval(
     study = MeasuredStudy(tmp_path, SEEDS).measured()
     repeat = study.run("a", 0, results={"x": 3.05 + share * reach(1)})
     history = study.history
-    assert compare_runs(history, history.counted("a", 0), repeat).outcome == outcome
+    assert [each.outcome for each in compare_runs(history, [repeat])] == [outcome]
     assert [flag.kind for flag in flags(history)] == (["replication"] if share > 1 else [])
 
 

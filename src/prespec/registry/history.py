@@ -2,7 +2,7 @@
 
 from bisect import insort
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +17,14 @@ from prespec.registry.formats import Evidence, Lock, Record
 from prespec.registry.searches import search_result
 
 Role = Literal["counted", "replication", "superseded", "attempt", "search"]
+
+
+@dataclass
+class _Newest:
+    """Shared by the snapshots that grew from one reading, so that none repeats another's work."""
+
+    history: "History | None" = None
+    edition: list[object] | None = None  # of the folder, when it was known to hold no more
 
 
 class History:
@@ -36,9 +44,11 @@ class History:
         self._unchanged: dict[tuple[str, str, str, str], bool] = {}
         self.records: list[Record] = []  # oldest first
         self._first: dict[RunKey, Record] = {}
+        self._repeats: dict[str, tuple[Record, ...]] = {}  # by the id that they replicate
         self._about_study: list[Record] = []
         self._followed: set[str] = set()
         self._latest: set[str] = set()
+        self._newest = _Newest()
         for record in sorted(records, key=_start):
             self._add(record)
 
@@ -73,7 +83,8 @@ class History:
 
     def counted(self, arm: str, seed: int) -> Record | None:
         """The first attempt at this arm and seed to complete or diverge."""
-        own, whole_arm = self._first.get(RunKey("arm", arm, seed)), self._whole_arms.get(arm)
+        own = self._first.get(RunKey("arm", arm, seed))
+        whole_arm = self._first.get(RunKey("arm", arm))  # reported figures for all its seeds
         if own and whole_arm:
             return min(own, whole_arm, key=self._precedence)
         return own or whole_arm
@@ -132,6 +143,10 @@ class History:
             return self.comparison()
         whole_arm = self._first.get(replace(replication.key, seed=None))
         return self._first.get(replication.key) or whole_arm
+
+    def repeats(self, run: Record) -> tuple[Record, ...]:
+        """The runs that were made as its replications and that ended, oldest first."""
+        return self._repeats.get(run.id, ())
 
     def tuned(self, arm: str) -> dict[str, Any] | None:
         """The settings that won an arm's search: none if it has no search, None if no winner."""
@@ -202,7 +217,12 @@ class History:
         return other
 
     def refreshed(self) -> "History":
-        """Reads only the files that are new, so that its cost hardly grows with the registry."""
+        """Lists the folder only if another has changed it, and then reads only the new files."""
+        newest, edition = self._newest, store.edition(self.folder)
+        history = newest.history or self
+        return history if edition == newest.edition else history._reread()._succeed(newest, edition)
+
+    def _reread(self) -> "History":
         paths = {*store.listing(self.folder, "runs"), *store.listing(self.folder, "locks")}
         new = paths - self.paths
         if not paths >= self.paths or any(path.startswith("locks/") for path in new):
@@ -212,10 +232,14 @@ class History:
             other._add(store.read_sealed(Record, self.folder, path))
         return other
 
+    def _succeed(self, newest: _Newest, edition: list[object]) -> "History":
+        self._newest, newest.history, newest.edition = newest, self, edition
+        return self
+
     def _copy(self) -> "History":
         other = History(self.folder, self.locks, ())
         for name in vars(other):
-            if not isinstance(value := getattr(self, name), Path):
+            if isinstance(value := getattr(self, name), list | set | dict):
                 setattr(other, name, value.copy())
         return other
 
@@ -229,6 +253,9 @@ class History:
         self._latest.difference_update(record.follows)
         if record.name not in self._followed:
             self._latest.add(record.name)
+        if record.replicates and record.ended:
+            known = self._repeats.get(record.replicates, ())
+            self._repeats[record.replicates] = tuple(sorted((*known, record), key=_start))
         is_repeat = record.replicates and record.id not in self._adopted_ids
         if not record.ended or is_repeat or self.is_superseded(record):
             return
@@ -240,13 +267,6 @@ class History:
     def _precedence(self, record: Record) -> tuple[bool, datetime, str]:
         """Of two clones' runs the earlier start counts, unless its clock is known to be wrong."""
         return self.has_slow_clock(record), *_start(record)
-
-    @cached_property
-    def _whole_arms(self) -> dict[str, Record]:
-        """Reported figures that stand for all of an arm's seeds."""
-        arms = self.plan.arms if self.locks else ()
-        found = {arm: self._first.get(RunKey("arm", arm)) for arm in arms}
-        return {arm: record for arm, record in found.items() if record}
 
     @cached_property
     def _counted_ids(self) -> set[str]:
@@ -288,7 +308,7 @@ def add_records(history: History, drafts: Iterable[tuple[Record, Evidence | None
     """Write records, each citing those before it. One whose run counts is a replication."""
     written = []
     with store.exclusive(history.folder):
-        history = history.refreshed()._copy()
+        newest, history = history._newest, history.refreshed()._copy()
         for record, evidence in drafts:
             if record.lock not in history.position:
                 raise PrespecError(f"the lock that {record.label} ran under has left the registry")
@@ -298,4 +318,5 @@ def add_records(history: History, drafts: Iterable[tuple[Record, Evidence | None
             sealed = store.write_record(history.folder, record.model_copy(update=cites), evidence)
             history._add(sealed)
             written.append(sealed)
+        history._succeed(newest, store.edition(history.folder))
     return written

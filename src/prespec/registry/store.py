@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -25,6 +25,17 @@ def listing(folder: Path, kind: str) -> list[str]:
     """The paths of a scale's `locks`, `runs` or `trials`, relative to its folder."""
     names = os.listdir(folder / kind) if (folder / kind).is_dir() else []  # noqa: PTH208
     return sorted(f"{kind}/{name}" for name in names if name.endswith(".json"))
+
+
+def edition(folder: Path) -> list[object]:
+    """Changes whenever a scale gains or loses a lock or a record, and needs no listing.
+
+    The folders' times show what git or a user did. Two commands can write within one tick of that
+    clock, so each also notes its last file.
+    """
+    note, kinds = _last_written(folder), (folder / "locks", folder / "runs")
+    times = [kind.stat().st_mtime_ns for kind in kinds if kind.is_dir()]
+    return [note.exists() and note.read_bytes(), *times]
 
 
 def key_of(name: str) -> RunKey:
@@ -76,14 +87,21 @@ def write_trial(folder: Path, trial: Trial) -> Trial:
 @contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
     """Hold this while deciding what to write to a scale from what is already there."""
-    locks = folder.parents[2] / MUTEXES
-    locks.mkdir(parents=True, exist_ok=True)
-    with FileLock(locks / f"registry.{folder.parent.name}.{folder.name}", is_singleton=True):
+    _mutex(folder).parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(_mutex(folder), is_singleton=True):
         yield
 
 
 def shown(folder: Path, path: str) -> str:
     return "/".join([*folder.parts[-3:], path])
+
+
+def _mutex(folder: Path) -> Path:
+    return folder.parents[2] / MUTEXES / f"registry.{folder.parent.name}.{folder.name}"
+
+
+def _last_written(folder: Path) -> Path:
+    return _mutex(folder).with_name(f"written.{folder.parent.name}.{folder.name}")
 
 
 def _stem(key: RunKey) -> str:
@@ -95,6 +113,8 @@ def _write_sealed(folder: Path, stem: str, sealed: S) -> S:
     content = sealed.model_dump_json(indent=1).encode() + b"\n"
     path = f"{stem}-{_sha256(content)[:ID_LENGTH]}.json"
     write_atomically(folder / path, content, durable=True)
+    with suppress(OSError):  # the file is sealed, though the disk is now full
+        write_atomically(_last_written(folder), path.encode())
     return read_sealed(type(sealed), folder, path)
 
 

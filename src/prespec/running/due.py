@@ -15,9 +15,10 @@ class Due:
     def __init__(self, sealer: Sealer) -> None:
         self._sealer = sealer
         self.histories: dict[str, History] = {}  # by study
+        self._judged: dict[str, History] = {}  # as each stood when its runs were found to be due
 
     def history(self, run: Run) -> History:
-        """As it stands now. Only new files are read."""
+        """As it stands now."""
         study = run.plan.study
         if study not in self.histories:
             self.histories[study] = load_history(run.workspace, study, run.plan.scale)
@@ -32,9 +33,18 @@ class Due:
             due += self._of_study([run for run in runs if run.plan.study == study])
         return due
 
+    def why(self, run: Run, history: History) -> str | None:
+        """`why_run` once more, as a run starts.
+
+        It learns from all the records which files are outputs. That work is kept from `among`,
+        unless the run itself has a new record or a new lock.
+        """
+        judged = self._judged[run.plan.study]
+        return why_run(run, judged if _known(run, judged) == _known(run, history) else history)
+
     def _of_study(self, runs: Sequence[Run]) -> list[Run]:
         workspace, plan, history = runs[0].workspace, runs[0].plan, self.history(runs[0])
-        today = Today(workspace.root)
+        today, self._judged[plan.study] = Today(workspace.root), history
 
         def is_due(asked: Run) -> bool:
             run = asked.ready(history)
@@ -49,3 +59,8 @@ class Due:
         if warning := forewarning(due, history, today):
             self._sealer.say(warning)
         return due
+
+
+def _known(run: Run, history: History) -> list[str]:
+    records = (counted, *history.repeats(counted)) if (counted := run.counted(history)) else ()
+    return [each.id for each in (*history.locks, *records)]

@@ -38,9 +38,8 @@ def available(workspace: Workspace, history: History, run: Record) -> tuple[Reco
     """A counted run with its files or, failing that, its latest replication that has them."""
     if folder := find_files(workspace, history, run):
         return run, folder
-    for record in reversed(history.records):
-        is_repeat = record.replicates == run.id and record.status == run.status
-        if is_repeat and (folder := find_files(workspace, history, record)):
+    for record in reversed(history.repeats(run)):
+        if record.status == run.status and (folder := find_files(workspace, history, record)):
             return record, folder
     return None
 

@@ -22,8 +22,11 @@ class Pace:
     def recall(self, study: str, records: Iterable[Record]) -> None:
         self._earlier |= _timed(study, records)
 
-    def learn(self, study: str, record: Record) -> None:
+    def learn(self, study: str, record: Record) -> bool:
+        """Returns whether it is the first of its kind to be timed here, which changes the order."""
+        known = len(self._now)
         self._now |= _timed(study, [record])
+        return len(self._now) > known
 
     def order(self, run: Run) -> tuple[float, int]:
         """The longest first. An arm never timed precedes them, so that estimates come early."""

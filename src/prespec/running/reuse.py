@@ -29,7 +29,7 @@ def why_run(run: Run, history: History, today: Today | None = None) -> str | Non
     if counted.kind == "reported":
         return None
     today = today or Today(run.workspace.root)
-    ended = [counted, *reading(history).repeats.get(counted.id, ())]
+    ended = [counted, *history.repeats(counted)]
     changed = [_changed(record, history, today, run.data) for record in ended]
     current = [r for r, files in zip(ended, changed, strict=True) if r.code and not files]
     if any(find_files(run.workspace, history, record) for record in current):

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -22,7 +23,7 @@ from prespec.running.machine import Machine, Share
 from prespec.running.pace import Pace
 from prespec.running.planned import Run
 from prespec.running.progress import Display
-from prespec.running.reuse import warning_since, why_run
+from prespec.running.reuse import warning_since
 from prespec.running.sealing import Sealer
 from prespec.running.signals import Stop
 from prespec.running.tally import Tally
@@ -71,6 +72,7 @@ class Scheduler:
             self._machine.check(run)
         for study, history in self._due.histories.items():
             self._pace.recall(study, history.records)
+        self._waiting.sort(key=self._pace.order)
         self._stop.defer()
         if any(not run.key.is_study for run in self._waiting):
             self._follower.start()
@@ -83,6 +85,8 @@ class Scheduler:
                 lock.close()
                 self._machine.release(share)
             self._forkers.close()
+        for study, history in self._due.histories.items():
+            self._tally.compare(study, history)
         return self._tally
 
     def _work(self) -> None:
@@ -110,12 +114,11 @@ class Scheduler:
                 attempt.worker.kill()
 
     def _dispatch(self) -> None:
-        self._waiting.sort(key=self._pace.order)
         for run in list(self._waiting):
             if self._machine.is_full or self._stop.reason:
                 return
-            unsealed = (*self._waiting, *(attempt.run for attempt in self._active))
-            if any(map(run.awaits, unsealed)) or self._awaits_turn(run):
+            unsealed = chain((attempt.run for attempt in self._active), self._waiting)
+            if run.awaits(unsealed) or self._awaits_turn(run):
                 continue
             if (share := self._machine.take(run)) and not self._claim(run, share):
                 self._machine.release(share)
@@ -161,7 +164,7 @@ class Scheduler:
             return None
         is_one_of_many = any(other.entry == run.entry for other in self._waiting)
         forker, closure = self._forkers.get(Job(run, folder), is_one_of_many)
-        if not (why := why_run(run, history)):
+        if not (why := self._due.why(run, history)):
             self._tally.reused += 1
             return None
         if warning := warning_since(self._latest.pop(run.plan.study, None), run, history):
@@ -204,10 +207,11 @@ class Scheduler:
             record = self._sealer.seal(history, draft, attempt.folder, attempt.worker.output.tail)
             left_in = self._sealer.tidy(record, attempt.folder)
         self._follower.unfollow(record)
-        self._tally.add(run, record, history)
+        self._tally.sealed.append((run, record))
         if record.ended:
             self._latest[run.plan.study] = record
-        self._pace.learn(run.plan.study, record)
+        if self._pace.learn(run.plan.study, record):
+            self._waiting.sort(key=self._pace.order)
         self._display.say(messages.ending(attempt, record, left_in))
 
 

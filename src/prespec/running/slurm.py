@@ -46,7 +46,7 @@ def submit(runs: Sequence[Run]) -> list[tuple[Run, str]]:
     if not find_spec("submitit"):
         raise BadInput("--slurm needs submitit. Install prespec with its `slurm` extra")
     runs = [run for run in runs if not run.key.is_study]  # the job that ends last compares
-    later = [run for run in runs if any(map(run.awaits, runs))]
+    later = [run for run in runs if run.awaits(runs)]
     first = _submit_array([run for run in runs if run not in later], after="")
     return first + _submit_array(later, after=first[0][1].partition("_")[0] if first else "")
 

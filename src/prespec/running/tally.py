@@ -18,12 +18,12 @@ class Tally:
     unready: list[Run] = field(default_factory=list)  # they need runs that do not count yet
     _replicated: dict[str, History] = field(default_factory=dict)  # by study
 
-    def add(self, run: Run, record: Record, history: History) -> None:
-        self.sealed.append((run, record))
-        if record.ended and record.replicates:
-            history = self._replicated[run.plan.study] = history.refreshed()
-            if original := history.original(record):
-                self.replications.append(compare_runs(history, original, record))
+    def compare(self, study: str, history: History) -> None:
+        """Judge a study's replications once all have run, since each is corrected for the rest."""
+        own = (record for run, record in self.sealed if run.plan.study == study)
+        if repeated := [record for record in own if record.ended and record.replicates]:
+            history = self._replicated[study] = history.refreshed()
+            self.replications += compare_runs(history, repeated)
 
     def repeats(self) -> list[str]:
         """For each study of which several runs were replicated, how the whole repeat came out."""
@@ -32,7 +32,7 @@ class Tally:
             f"{study}: {repeat.line}"
             for study, history in self._replicated.items()
             if replicated[study] > 1
-            for repeat in repeats(history.refreshed())[-1:]
+            for repeat in repeats(history)[-1:]
         ]
 
     def summary(self) -> str:

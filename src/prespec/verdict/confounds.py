@@ -34,10 +34,7 @@ class Reading:
             for file, digests in lock.accepts.items():
                 self._accepted[file].append(set(digests))
         self._keys = {record.id: record.key for record in history.records}
-        self.repeats: dict[str, list[Record]] = defaultdict(list)  # by the id that they replicate
-        for record in history.records:
-            if record.replicates and record.ended:
-                self.repeats[record.replicates].append(record)
+        self._repeats = {r.id: found for r in history.records if (found := history.repeats(r))}
 
     def files(self, run: Record) -> dict[str, str]:
         """Its inputs, but for those that the plan in force excludes."""
@@ -59,7 +56,7 @@ class Reading:
 
     def shown_alike(self, run: Record, file: str) -> set[str]:
         """The versions of a file on which a run, or a replication of it, gave its results."""
-        same = [each for each in self.repeats.get(run.id, ()) if self._agree(run, each)]
+        same = [each for each in self._repeats.get(run.id, ()) if self._agree(run, each)]
         return {digest for each in (run, *same) if (digest := self.files(each).get(file))}
 
     def differences(self, runs: Sequence[Record]) -> list[Difference]:

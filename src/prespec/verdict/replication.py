@@ -77,11 +77,14 @@ def replications(history: History) -> list[Replication]:
     return sorted(found, key=lambda each: (each.repeat.started, each.repeat.id))
 
 
-def compare_runs(history: History, original: Record, repeat: Record) -> Replication:
-    """One replication, corrected over as much of its repeat of the study as has run."""
-    among = (pairs for pairs in rounds(history) if any(r.id == repeat.id for _, r in pairs))
-    judged = judge(history, next(among, [(original, repeat)]))
-    return next(each for each in judged if each.repeat.id == repeat.id)
+def compare_runs(history: History, repeats: Iterable[Record]) -> list[Replication]:
+    """Some replications, each corrected over as much of its repeat of the study as has run."""
+    judged = {each.repeat.id: each for each in replications(history)}
+    return [
+        judged.get(repeat.id) or judge(history, [(original, repeat)])[0]
+        for repeat in repeats
+        if (original := history.original(repeat))
+    ]
 
 
 def rounds(history: History) -> list[list[tuple[Record, Record]]]:
