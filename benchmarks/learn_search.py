@@ -1,9 +1,10 @@
 """Find each contender's quickest recipe for the case `learn`: python benchmarks/learn_search.py
 
-Each has 16 candidates: four rates, two batch sizes, and two values of one more setting, which is
-the optimiser for ours and the spread of the first weights for the peers. Every candidate trains
-for the same time, on one thread. The best three then have their steps fitted to the target, and the
-quickest that reaches it is written to cases/learn.json. It takes about 20 core-minutes.
+Each has 30 candidates: five rates, three batch sizes, and two values of one more setting, which is
+the optimiser for ours and the spread of the first weights for the peers. Every candidate trains on
+the same tokens, on one thread. The three that promise the least time then have their steps fitted
+to the target, and the quickest that reaches it is written to cases/learn.json. It takes about 25
+core-minutes.
 """
 
 import json
@@ -14,6 +15,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from itertools import product
+from operator import itemgetter
 from pathlib import Path
 
 import click
@@ -23,13 +25,13 @@ from cases.learn import RECIPES
 
 from prespec.lab.training.hardware import keep_freed_memory
 
-SHARED = {"lr": [2e-3, 4e-3, 8e-3, 16e-3], "batch": [8, 16]}
+SHARED = {"lr": [1e-3, 2e-3, 4e-3, 8e-3, 16e-3], "batch": [4, 8, 16]}
 OURS, THEIRS = {"optimizer": ["adamw", "muon"]}, {"init_std": [0.02, 0.1]}
-FIRST_SECONDS, TIMED_STEPS = 10, 20
-FINALISTS, FITTINGS = 3, 3
+FIRST_TOKENS = 400_000
+FINALISTS, FITTINGS = 3, 4
 REACHED = PERPLEXITY - 0.3  # another processor rounds differently
 AIM = PERPLEXITY - 0.7
-SLOPE = 0.35  # near the target, perplexity falls about as steps ** -SLOPE
+SLOPE = 0.45  # near the target, perplexity falls about as steps ** -SLOPE
 
 task_in = cache(ladder_task)
 
@@ -44,16 +46,22 @@ def attempt(folder, name, recipe):
 
 
 def first_round(folder, name, recipe):
-    _, short, long = (attempt(folder, name, recipe | {"steps": n}) for n in (1, 1, 1 + TIMED_STEPS))
-    steps = round(FIRST_SECONDS * TIMED_STEPS / (long["seconds"] - short["seconds"]))
-    return shown(attempt(folder, name, recipe | {"steps": steps}))
+    attempt(folder, name, recipe | {"steps": 1})  # compiles, and fills the caches
+    return shown(
+        attempt(folder, name, recipe | {"steps": FIRST_TOKENS // BLOCK // recipe["batch"]})
+    )
+
+
+def stretch(found):
+    """How many times as long it would have to train to reach the target."""
+    return (found["ppl"] / AIM) ** (1 / SLOPE)
 
 
 def fitted(folder, last):
     attempts = []
     for _ in range(FITTINGS):
         name, recipe = last["name"], last["recipe"]
-        steps = math.ceil(recipe["steps"] * (last["ppl"] / AIM) ** (1 / SLOPE))
+        steps = math.ceil(recipe["steps"] * stretch(last))
         steps = min(steps, len(task_in(folder).stream) // recipe["batch"])
         attempts.append(last := shown(attempt(folder, name, recipe | {"steps": steps})))
         if abs(last["ppl"] - AIM) <= REACHED - AIM:
@@ -72,8 +80,12 @@ def candidates(name):
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
-def best(attempts, name, by):
-    return sorted((each for each in attempts if each["name"] == name), key=lambda each: each[by])
+def best(attempts, name, key):
+    return sorted((each for each in attempts if each["name"] == name), key=key)
+
+
+def promise(found):
+    return found["seconds"] * stretch(found)
 
 
 @click.command(help="Search equally for each contender's recipe. Prints one JSON object a run.")
@@ -84,12 +96,12 @@ def main(jobs):
         ladder_task(folder := Path(scratch))
         names, recipes = zip(*((n, c) for n in CONTENDERS for c in candidates(n)), strict=True)
         first = list(pool.map(partial(first_round, folder), names, recipes))
-        finalists = [each for name in CONTENDERS for each in best(first, name, "ppl")[:FINALISTS]]
+        finalists = [each for name in CONTENDERS for each in best(first, name, promise)[:FINALISTS]]
         later = [each for runs in pool.map(partial(fitted, folder), finalists) for each in runs]
     reached = [each for each in first + later if each["ppl"] <= REACHED]
     if missed := CONTENDERS.keys() - {each["name"] for each in reached}:
         raise click.ClickException(f"no run of {', '.join(missed)} reached {REACHED}.")
-    winners = {name: best(reached, name, "seconds")[0]["recipe"] for name in CONTENDERS}
+    winners = {name: best(reached, name, itemgetter("seconds"))[0]["recipe"] for name in CONTENDERS}
     RECIPES.write_text(json.dumps(winners, indent=2) + "\n", encoding="utf-8")
 
 

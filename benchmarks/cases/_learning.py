@@ -23,6 +23,7 @@ from prespec.plan.workspace import Workspace
 
 PERPLEXITY = 70
 BLOCK, WIDTH, LAYERS, HEADS = 64, 72, 2, 6
+QUICK = {"shift": True, "init_std": 0.02, "embedding_scale": 8.5}
 
 
 def ladder_task(folder):
@@ -42,7 +43,7 @@ def schedule(steps, batch, lr, **more):
 def ours(task, **recipe):
     """Train, and return the validation perplexity."""
     torch.manual_seed(0)
-    model = Transformer(task.vocab_size, BLOCK, WIDTH, LAYERS, HEADS)
+    model = Transformer(task.vocab_size, BLOCK, WIDTH, LAYERS, HEADS, **QUICK)
     task.prepare(model)
     with tempfile.TemporaryDirectory() as folder:
         trained = train(model, task, schedule(**recipe), Context(Path(folder)))

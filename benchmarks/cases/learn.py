@@ -1,23 +1,18 @@
 """From nothing to a validation perplexity of 70, each with the recipe that its search found.
 
-The first use runs that search, for about 20 minutes of processor time, and keeps the result.
+benchmarks/learn_search.py writes the recipes to learn.json.
 """
 
 import json
-import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 
 from cases._learning import CONTENDERS, PERPLEXITY, ladder_task
 
 RECIPES = Path(__file__).with_suffix(".json")
-SEARCH = Path(__file__).parents[1] / "learn_search.py"
 
 
 def set_up(name):
-    if not RECIPES.exists():
-        subprocess.run([sys.executable, SEARCH], check=True)
     task, recipe = ladder_task(Path.cwd()), json.loads(RECIPES.read_bytes())[name]
     CONTENDERS[name](task, **recipe | {"steps": 3})  # compiles, and fills the caches
 
