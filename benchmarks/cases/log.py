@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from prespec.context import JOURNAL, Context
+from prespec.garbage import collect_seldom
 from prespec.plan.keys import RunKey
 from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record, now
@@ -21,7 +22,8 @@ CURVES = ("loss", "lr", "grad_norm")  # what the trainer logs at each step
 
 def ours():
     experiment = Experiment(open_store(Path.cwd(), print), Workspace(Path.cwd()), "log", "one", "")
-    gc.freeze()  # as the process that sends runs does
+    collect_seldom()  # as the process that sends runs does
+    gc.freeze()
     batches = count()
 
     def work():

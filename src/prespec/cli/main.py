@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from prespec.errors import PrespecError
+from prespec.garbage import collect_seldom
 
 # Each command's module, function and line of help. One with no line is hidden.
 COMMANDS = {
@@ -66,5 +67,6 @@ def main() -> None:
 
     Exit status is 0 for success, 1 when a check or a run failed, and 2 for bad input.
     """
+    collect_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a locale that is only ASCII

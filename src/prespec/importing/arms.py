@@ -3,6 +3,7 @@
 import re
 import reprlib
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from prespec.errors import BadInput, unknown
@@ -30,6 +31,9 @@ class ArmFinder:
         self._plan, self._options = words.plan, words.options
         self._by_plain = {plain(name): name for name in self._plan.arms}
         self._factor = [key for key in words.factor if key in columns.settings]
+        self._order = {name: place for place, name in enumerate(self._plan.arms)}
+        self._alike = {key: self._by_value(key) for key in self._factor}
+        self._having = lru_cache(None, typed=True)(self._arms_having)
         self._are_single_runs = self._look_like_single_runs()
 
     def find(
@@ -77,11 +81,9 @@ class ArmFinder:
         )
 
     def _by_factor(self, names: tuple[str, ...], seed: str, settings: Mapping[str, Any]) -> str:
-        def has(arm: str, key: str) -> bool:
-            value = self._words.configs[arm].get(key)
-            return bool(agrees(value, settings.get(key)))
-
-        fitting = [arm for arm in self._plan.arms if all(has(arm, key) for key in self._factor)]
+        having = [self._having(key, settings.get(key)) for key in self._factor]
+        common = set.intersection(*sorted(having, key=len)) if having else self._plan.arms
+        fitting = sorted(common, key=self._order.__getitem__)
         if not fitting:
             values = ", ".join(f"{key} = {label(settings.get(key))!r:.60}" for key in self._factor)
             raise Unplanned(f"no arm has {values}.")
@@ -92,6 +94,17 @@ class ArmFinder:
         if named := next((n for n in names if self._by_plain.get(plain(n)) in fitting), None):
             return self._named(named)
         raise self._undecided(fitting, next(filter(None, names), ""))
+
+    def _arms_having(self, key: str, cell: Any) -> set[str]:
+        return {arm for value, arms in self._alike[key] if agrees(value, cell) for arm in arms}
+
+    def _by_value(self, key: str) -> list[tuple[Any, list[str]]]:
+        """A factor's values, each with its arms. A grid has far fewer values than arms."""
+        found: dict[str, tuple[Any, list[str]]] = {}
+        for arm in self._plan.arms:
+            value = self._words.configs[arm].get(key)
+            found.setdefault(repr(value), (value, []))[1].append(arm)
+        return list(found.values())
 
     def _undecided(self, fitting: list[str], name: str) -> BadInput:
         cause = f"it could be of the arms {listed(fitting)}"

@@ -37,8 +37,8 @@ def decimal_mark(cells: Iterable[tuple[str, str]], delimiter: str) -> str:
     proof: dict[str, tuple[str, str]] = {}
     doubtful: dict[str, tuple[str, str]] = {}
     for place, text in cells:
-        if text.isdigit():
-            continue
+        if text.isdigit() or ("." in proof and "," not in text and text.count(".") < 2):
+            continue  # it cannot prove a decimal comma
         marks = [mark for mark in NUMBER if _number(text, mark) is not None]
         if len(marks) == 1:
             proof.setdefault(marks[0], (place, text))

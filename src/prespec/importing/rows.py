@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import chain
 from typing import Any
 
 from prespec.errors import BadInput, unknown
@@ -22,6 +23,7 @@ STATUS_WORDS = {
     RUNNING: "running pending queued scheduled waiting paused preempting",
 }
 STATUSES = {word: status for status, words in STATUS_WORDS.items() for word in words.split()}
+WITHIN_A_RUN = ("step", "item", "cluster", "elapsed", "logged")  # labels that change by the row
 NESTED = "nested in another run (`--nested` reads these in place of their parents)"
 
 
@@ -87,7 +89,11 @@ class RowReader:
         runs: dict[Identity, RunRows] = {}
         planned: list[tuple[Row, RunRows]] = []
         left_out: list[str] = []
+        naming, last_planned = self._naming(), None
         for row in self._table.rows:
+            if (named := [*map(row.get, naming)]) == last_planned:  # as along a curve
+                planned.append((row, planned[-1][1]))
+                continue
             if why := self._why_passed_over(row, parents):
                 left_out.append(why)
                 continue
@@ -101,6 +107,7 @@ class RowReader:
                 runs[identity] = RunRows(identity, self._table, row.where, keys=keys)
             runs[identity].settings.setdefault(settings, row.where)
             planned.append((row, runs[identity]))
+            last_planned = named
         counts = Counter(set(left_out) if self._table.is_log else left_out)
         self._remarks.skipped += counts.pop("", 0)
         self._remarks.passed_over += counts
@@ -111,6 +118,12 @@ class RowReader:
             note = "Start times name no zone, so they were read in this machine's (see --timezone)."
             self._remarks.notes[note] = None
         return list(runs.values())
+
+    def _naming(self) -> list[str]:
+        """The headings whose cells decide which run a row belongs to, if to any."""
+        columns, within = self._columns, WITHIN_A_RUN if self._has_parts else ()
+        labels = (headings for name, headings in columns.labels.items() if name not in within)
+        return [*chain(columns.names, *labels, *columns.settings.values())]
 
     def _why_passed_over(self, row: Row, parents: set[str]) -> str:
         columns, nested = self._columns, self._words.options.nested
@@ -181,20 +194,24 @@ class RowReader:
 
     def _add(self, row: Row, run: RunRows, mark: str) -> None:
         columns = self._columns
-        step = self._step(row, mark)
+        step = self._step(row, mark) if "step" in columns.labels else None
         item, cluster = columns.label(row, "item"), columns.label(row, "cluster")
         for name, heading in columns.results.items():
             if (value := self._value(row, name, heading, mark, run.identity.status)) is not None:
                 run.entries[name].append(Entry(row.where, value, step, item, cluster))
         if step is not None:
             run.last_step = max(step, run.last_step or 0)
-        seconds = cells.number(columns.label(row, "elapsed"), mark) or 0
+        seconds = self._number(row, "elapsed", mark) or 0
         run.seconds = max(run.seconds, seconds)
         if run.identity.started and "started" in columns.labels:
             run.started = run.identity.started
-        elif logged := unix_time(cells.number(columns.label(row, "logged"), mark)):
+        elif logged := unix_time(self._number(row, "logged", mark)):
             began = logged - timedelta(seconds=seconds)
             run.started = min(began, run.started or began)
+
+    def _number(self, row: Row, label: str, mark: str) -> float | None:
+        cell = self._columns.label(row, label)
+        return None if cell is None else cells.number(cell, mark)
 
     def _step(self, row: Row, mark: str) -> float | None:
         cell = self._columns.label(row, "step")

@@ -44,6 +44,7 @@ class History:
         self._unchanged: dict[tuple[str, str, str, str], bool] = {}
         self.records: list[Record] = []  # oldest first
         self._first: dict[RunKey, Record] = {}
+        self._runs: dict[str, list[Record]] = {}  # what `runs` has found
         self._repeats: dict[str, tuple[Record, ...]] = {}  # by the id that they replicate
         self._about_study: list[Record] = []
         self._followed: set[str] = set()
@@ -104,8 +105,10 @@ class History:
 
     def runs(self, arm: str) -> list[Record]:
         """An arm's counted runs, in the order of its planned seeds."""
-        found = (self.counted(arm, seed) for seed in self.plan.arms[arm].seeds)
-        return list({record.id: record for record in found if record}.values())
+        if arm not in self._runs:
+            found = (self.counted(arm, seed) for seed in self.plan.arms[arm].seeds)
+            self._runs[arm] = list({record.id: record for record in found if record}.values())
+        return self._runs[arm].copy()
 
     def comparison(self, plan: Plan | None = None) -> Record | None:
         """The first `compare` run that read every planned run, all of which still count."""
@@ -241,6 +244,7 @@ class History:
         for name in vars(other):
             if isinstance(value := getattr(self, name), list | set | dict):
                 setattr(other, name, value.copy())
+        other._runs.clear()
         return other
 
     def _add(self, record: Record) -> None:
@@ -249,6 +253,7 @@ class History:
         else:
             self.records.append(record)
         self.paths.add(record.path)
+        self._runs.pop(record.arm, None)
         self._followed.update(record.follows)
         self._latest.difference_update(record.follows)
         if record.name not in self._followed:

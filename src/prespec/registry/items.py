@@ -10,9 +10,11 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING
+
+from cachetools import LRUCache, cached
 
 from prespec.errors import PrespecError
 from prespec.items import ItemScores
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 FORMAT = 1
-FILES_KEPT_IN_MEMORY = 256
+ITEMS_KEPT_IN_MEMORY = 2**24  # at 16 bytes each
 
 
 class ItemsFile(Frozen):
@@ -62,7 +64,7 @@ def item_faults(folder: Path, items: Mapping[str, ItemsFile]) -> Iterator[str]:
             yield str(error)
 
 
-@lru_cache(maxsize=FILES_KEPT_IN_MEMORY)
+@cached(LRUCache(ITEMS_KEPT_IN_MEMORY, lambda items: len(items.scores)), lock=Lock())
 def read_items(folder: Path, file: ItemsFile) -> Items:
     return _read(folder, file)
 

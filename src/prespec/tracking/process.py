@@ -13,6 +13,8 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from prespec.garbage import collect_seldom
+
 
 def main(root: Path, launch: str) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):  # a stopped run is still to be sent
@@ -25,6 +27,7 @@ def main(root: Path, launch: str) -> None:
     def say(text: str) -> None:
         print(json.dumps(text) if text else "", file=answers)
 
+    collect_seldom()
     gc.disable()  # collections would take a third of the time that MLflow needs to load
     from prespec.tracking.database import configure_client
 

@@ -140,7 +140,7 @@ def _rows(lines: Iterable[Line]) -> list[Row]:
     headings = _named(header)
     for where, line in lines:
         cells = [cell.strip() if isinstance(cell, str) else cell for cell in line]
-        filled = [cell for cell in cells if cell != ""]
+        filled = (cell for cell in cells if cell != "")
         if cells == header or all(isinstance(c, str) and RULE.fullmatch(c) for c in filled):
             continue
         row = {}
