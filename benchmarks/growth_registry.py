@@ -17,6 +17,7 @@ from prespec.plan.workspace import Workspace
 from prespec.registry import store
 from prespec.registry.formats import Code, Evidence, File, Record, now
 from prespec.registry.freezing import freeze
+from prespec.registry.inputs import Inputs
 
 SEEDS = 100
 COMMANDS = ["--help", "status", "score sweep", "score sweep --json", "cards", "verify"]
@@ -43,6 +44,7 @@ def fill(root: Path, records: int) -> None:
             results={"loss": noise.random(), "tokens": 1000},
             config=plan.arms[arm].config,
             code=Code(digest=digest, files={f"module{n}": digest for n in range(30)}),
+            inputs=Inputs(read={f"module{n}.py": digest for n in range(30)}),
             libraries={f"library{n}": "1.0" for n in range(8)},
             files={"model.safetensors": File(sha256=digest, bytes=1)},
         )

@@ -1,6 +1,6 @@
 """Which runs a command asks for, and which of them are already done here."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -82,14 +82,6 @@ class Run:
             return entry_closure(self.entry, self.config, self.import_roots)
         values = flatten(self.config) | {"arm": self.arm, "seed": self.seed}
         return command_closure(self.command or [], self.import_roots, values)
-
-    def awaits(self, unsealed: Iterable["Run"]) -> bool:
-        """Whether it must not start before one of these is sealed."""
-        others = (run.key for run in unsealed if run.plan is self.plan and run.key != self.key)
-        if self.key.is_arm and self.plan.searches:
-            searching = (self.plan.searches[key.arm] for key in others if key.purpose == "search")
-            return any(self.arm in search.arms for search in searching)
-        return self.key.is_study and any(others)
 
     def ready(self, history: History) -> "Run | None":
         """The run to start, or None if a run that it needs does not count yet."""

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -15,6 +14,7 @@ from prespec.plan.workspace import Workspace
 from prespec.registry.formats import Record
 from prespec.running import messages, provenance, workdirs
 from prespec.running.attempt import Attempt, log_path
+from prespec.running.backlog import Backlog
 from prespec.running.draft import FilesAbsent, compared_runs, following, new_draft
 from prespec.running.due import Due
 from prespec.running.ending import Ending, forget_endings
@@ -58,7 +58,7 @@ class Scheduler:
         self._sealer = Sealer(workspace, Redactor(workspace.root), display.say)
         self._machine, self._due = Machine(workspace, jobs), Due(self._sealer)
         self._forkers, self._pace, self._tally = Forkers(), Pace(), Tally()
-        self._waiting: list[Run] = []
+        self._waiting = Backlog([])
         self._active: dict[Attempt, tuple[IO[str], Share]] = {}
         self._said: set[str] = set()
         self._commits: dict[str, tuple[str | None, bool]] = {}  # by code digest
@@ -66,15 +66,15 @@ class Scheduler:
         self._wake = threading.Event()
 
     def execute(self, runs: Sequence[Run]) -> Tally:
-        self._waiting = self._due.among(runs)
-        self._tally.reused = len(runs) - len(self._waiting)
-        for run in self._waiting:
+        due = self._due.among(runs)
+        self._waiting, self._tally.reused = Backlog(due), len(runs) - len(due)
+        for run in due:
             self._machine.check(run)
         for study, history in self._due.histories.items():
             self._pace.recall(study, history.records)
-        self._waiting.sort(key=self._pace.order)
+        self._waiting.ready.sort(key=self._pace.order)
         self._stop.defer()
-        if any(not run.key.is_study for run in self._waiting):
+        if any(not run.key.is_study for run in due):
             self._follower.start()
         try:
             with self._display:
@@ -91,7 +91,7 @@ class Scheduler:
 
     def _work(self) -> None:
         last_round, has_changed, is_stopping = time.monotonic(), True, False
-        while self._active or (self._waiting and not self._stop.reason):
+        while self._active or (self._waiting.ready and not self._stop.reason):
             if self._stop.reason:
                 if not is_stopping:
                     self._display.say("Stopping at a checkpoint. Ctrl-C again stops at once.")
@@ -105,7 +105,7 @@ class Scheduler:
                 for attempt in self._active:
                     attempt.supervise()
                 done = len(self._tally.sealed)
-                self._display.show(self._pace.rows(done, list(self._active), self._waiting))
+                self._display.show(self._pace.rows(done, list(self._active), list(self._waiting)))
 
     def _stop_all(self) -> None:
         for attempt in self._active:
@@ -114,11 +114,10 @@ class Scheduler:
                 attempt.worker.kill()
 
     def _dispatch(self) -> None:
-        for run in list(self._waiting):
+        for run in list(self._waiting.ready):
             if self._machine.is_full or self._stop.reason:
                 return
-            unsealed = chain((attempt.run for attempt in self._active), self._waiting)
-            if run.awaits(unsealed) or self._awaits_turn(run):
+            if self._awaits_turn(run):
                 continue
             if (share := self._machine.take(run)) and not self._claim(run, share):
                 self._machine.release(share)
@@ -139,7 +138,7 @@ class Scheduler:
         if not (lock := workdirs.claim(run.workspace.root / ATTEMPTS / run.folder)):
             self._say_once(f"{run.label}: another command is running it, so it waits.")
             return False
-        self._waiting.remove(run)
+        self._waiting.ready.remove(run)
         attempt = None
         try:
             attempt = self._start(run, lock, share)
@@ -149,6 +148,7 @@ class Scheduler:
         finally:
             if attempt is None:
                 lock.close()
+                self._settle(run)
         return attempt is not None
 
     def _start(self, asked: Run, lock: IO[str], share: Share) -> Attempt | None:
@@ -210,9 +210,12 @@ class Scheduler:
         self._tally.sealed.append((run, record))
         if record.ended:
             self._latest[run.plan.study] = record
-        if self._pace.learn(run.plan.study, record):
-            self._waiting.sort(key=self._pace.order)
+        self._settle(run, has_new_time=self._pace.learn(run.plan.study, record))
         self._display.say(messages.ending(attempt, record, left_in))
+
+    def _settle(self, run: Run, has_new_time: bool = False) -> None:
+        if self._waiting.settle(run) or has_new_time:
+            self._waiting.ready.sort(key=self._pace.order)
 
 
 def _takes_turns(run: Run) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 
 from prespec.errors import BadInput, PrespecError
 from prespec.layout import SLURM
+from prespec.running.backlog import Backlog
 from prespec.running.planned import Run
 from prespec.running.process import GRACE_SECONDS, wait_in_handler
 
@@ -45,9 +46,8 @@ def submit(runs: Sequence[Run]) -> list[tuple[Run, str]]:
     """Submit runs of one plan, those that wait for a search as a second array. Gives jobs' ids."""
     if not find_spec("submitit"):
         raise BadInput("--slurm needs submitit. Install prespec with its `slurm` extra")
-    runs = [run for run in runs if not run.key.is_study]  # the job that ends last compares
-    later = [run for run in runs if run.awaits(runs)]
-    first = _submit_array([run for run in runs if run not in later], after="")
+    backlog = Backlog([run for run in runs if not run.key.is_study])  # the last job compares
+    first, later = _submit_array(backlog.ready, after=""), list(backlog.held)
     return first + _submit_array(later, after=first[0][1].partition("_")[0] if first else "")
 
 
