@@ -102,8 +102,15 @@ class StudyView:
         return [run for arm in self.plan.arms for run in self.history.runs(arm)]
 
     @cached_property
+    def sources(self) -> list[str]:
+        """The citations of reported figures."""
+        records = [*self.runs, *self.history.about_study()]
+        cited = [self.identifying(record.source) for record in records if record.kind == "reported"]
+        return [source.rstrip(". ") for source in dict.fromkeys(cited) if source]
+
+    @cached_property
     def by_budget(self) -> dict[str, list[Record]]:
-        """Those runs, by what each recorded that it consumed."""
+        """The counted runs, by what each recorded that it consumed."""
         groups = defaultdict(list)
         for run in self.runs:
             groups[number(run.results.get(self.card.budget))].append(run)

@@ -1,7 +1,7 @@
 """The sentences of a paper that follow from the registry: its method, and what qualifies it."""
 
 from prespec.cards.blocks import Paragraph, plain
-from prespec.cards.sections import arms, controls
+from prespec.cards.sections import controls
 from prespec.cards.typography import when
 from prespec.cards.view import StudyView
 from prespec.verdict import error_bars
@@ -38,7 +38,7 @@ def _method(view: StudyView) -> str:
     fewest = f"{seeds[0]} to " if seeds[1:] else ""
     candidates = sorted({len(search.candidates) for search in plan.searches.values()})
     tuned = listed(dict.fromkeys(key for search in plan.searches.values() for key in search.over))
-    cited = "; ".join(arms.sources(view))
+    cited = "; ".join(view.sources)
     lock = "" if view.anonymous else f", in lock {first.digest[:12]}"
     amended = f" and has {counted(len(later), 'amendment')}" if later else ""
     parts = [

@@ -63,7 +63,7 @@ def kind_of(view: StudyView, arm: str) -> str:
 
 def how_to_read(view: StudyView, briefly: bool = False) -> Text:
     means = "A figure is the mean over seeds, ± their standard deviation." if view.has_seeds else ""
-    cited = "" if view.plan.source else "; ".join(sources(view))
+    cited = "" if view.plan.source else "; ".join(view.sources)
     return sentences(
         means, cited and f"Reported figures are from: {cited}.", _about_beside(view, briefly)
     )
@@ -73,19 +73,12 @@ def _about_beside(view: StudyView, briefly: bool) -> Text:
     """Briefly, a link to the other scale stands for its citations."""
     if not (other := view.beside):
         return ""
-    cited = "; ".join(sources(other))
+    cited = "; ".join(other.sources)
     origin = f"reported in: {cited}" if cited else "measured at that scale"
     if cited and briefly and other.folder is not None:
         origin = "reported elsewhere"
     scale = Italic(other.link(other.plan.scale, RESULT))
     return ("Figures marked ", scale, f" are {origin}. They enter no claim or gap here.")
-
-
-def sources(view: StudyView) -> list[str]:
-    """The citations of reported figures."""
-    records = [*view.runs, *view.history.about_study()]
-    cited = [view.identifying(record.source) for record in records if record.kind == "reported"]
-    return [source.rstrip(". ") for source in dict.fromkeys(cited) if source]
 
 
 def beside(view: StudyView, arm: str, result: str) -> Text:
