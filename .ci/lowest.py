@@ -10,7 +10,7 @@ pins = Path("constraints.txt").read_text().splitlines()
 for line in project["dependencies"] + project["optional-dependencies"]["lab"]:
     needed = Requirement(line)
     if needed.name == "torch":
-        print(next(pin for pin in pins if pin.startswith("torch==")))
+        print(*(pin for pin in pins if pin.startswith("torch==")), sep="\n")
     else:
         lowest = next(each.version for each in needed.specifier if each.operator in (">=", "=="))
         print(f"{needed.name}=={lowest}")

@@ -28,7 +28,7 @@ __all__ = ["FrozenStudy", "open_study"]
 ABOUT = ("run", "kind", "status", "role")
 
 
-def open_study(name: str, scale: str | None = None, root: Path | str = ".") -> "FrozenStudy":
+def open_study(name: str, scale: str | None = None, root: Path | str = ".") -> FrozenStudy:
     """A study of the workspace that holds `root`, as its locks and records stand now."""
     workspace = Workspace.find(root)
     history = load_history(workspace, name, workspace.scale(name, scale))

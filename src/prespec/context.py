@@ -40,7 +40,7 @@ class BySeed(dict[int, Any]):
             if isinstance(values[0], list):
                 return [sum(each) / len(values) for each in zip(*values, strict=True)], by_seed
             return sum(values) / len(values), by_seed
-        except (IndexError, TypeError, ValueError):
+        except IndexError, TypeError, ValueError:
             raise BadInput(
                 "BySeed needs {SEED: VALUE, ...}, whose values are numbers or lists of one length"
             ) from None

@@ -3,8 +3,6 @@
 A `str` is always plain text, whoever wrote it.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass

@@ -160,7 +160,7 @@ def _refresh(
         last = json.loads(memo.read_bytes())
         if [last["key"], last["files"]] == [key, _digests(cards, folder)]:
             return last["entries"]
-    except (OSError, ValueError):
+    except OSError, ValueError:
         pass  # there is no memo yet
     files, entries = render()
     changed += _write_all(workspace, files, _generated(cards, folder))

@@ -40,7 +40,7 @@ class StudyView:
     history: History
     card: Presentation
     interpretation: str = ""
-    beside: "StudyView | None" = None
+    beside: StudyView | None = None
     folder: str | None = ""  # of its cards, seen from the page; None where links would be dead
     anonymous: bool = False
 

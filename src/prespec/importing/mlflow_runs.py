@@ -19,7 +19,7 @@ ENDED = ("FINISHED", "FAILED", "KILLED")
 OWN_TAGS = "prespec."
 
 
-def add_runs(gathering: Gathering, client: "MlflowClient", experiment: str, query: str) -> None:
+def add_runs(gathering: Gathering, client: MlflowClient, experiment: str, query: str) -> None:
     from mlflow.exceptions import MlflowException
 
     passed_over, console = gathering.remarks.passed_over, Console(stderr=True)
@@ -44,7 +44,7 @@ def add_runs(gathering: Gathering, client: "MlflowClient", experiment: str, quer
         raise PrespecError(f"cannot read the MLflow store: {error.message}") from None
 
 
-def _search(client: "MlflowClient", name: str, query: str) -> Iterator["Run"]:
+def _search(client: MlflowClient, name: str, query: str) -> Iterator[Run]:
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
         names = [each.name for each in client.search_experiments(max_results=50)]
@@ -66,7 +66,7 @@ def _search(client: "MlflowClient", name: str, query: str) -> Iterator["Run"]:
             return
 
 
-def _table(client: "MlflowClient", run: "Run", metrics: list[str]) -> Table:
+def _table(client: MlflowClient, run: Run, metrics: list[str]) -> Table:
     """In the order logged. MLflow's own "latest" is by step, and misses a closing summary."""
     info = run.info
     context = {f"params.{key}": value for key, value in run.data.params.items()}

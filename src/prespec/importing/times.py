@@ -39,7 +39,7 @@ class Clock:
             return moment.astimezone(UTC)
         except BadInput:
             raise
-        except (ValueError, OverflowError, OSError):
+        except ValueError, OverflowError, OSError:
             raise BadInput(
                 f"its start, {label(cell)!r:.60}, is not a time such as 2026-03-01 14:30:00. Name "
                 "another column with `--column started=COLUMN`, or none with `--column started=`."
@@ -77,7 +77,7 @@ def unix_time(cell: Any) -> datetime | None:
     """From seconds or milliseconds since 1970."""
     try:
         number = float(cell)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     seconds = number / 1000 if number >= 1000 * YEAR_2001 else number
     return datetime.fromtimestamp(seconds, UTC) if YEAR_2001 <= seconds < 10 * YEAR_2001 else None
@@ -86,7 +86,7 @@ def unix_time(cell: Any) -> datetime | None:
 def zone(name: str | None) -> tzinfo | None:
     try:
         return ZoneInfo(name) if name else None
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise BadInput(
             f"--timezone: unknown zone {name!r}. Expected a name such as UTC or Europe/Paris."
         ) from None

@@ -36,7 +36,7 @@ class Script(BaseModel):
     curves: list[str] = []
 
     @classmethod
-    def of(cls, plan: "Plan", arm: str) -> Self:
+    def of(cls, plan: Plan, arm: str) -> Self:
         shared = {name: getattr(plan, name) for name in cls.model_fields}
         return cls(**shared | {"results": plan.arms[arm].results})
 
@@ -50,7 +50,7 @@ def places_config(command: Sequence[str]) -> bool:
     return bool(placeholders(command) - set(RUN_VALUES))
 
 
-def takes_seed(plan: "Plan | Script") -> bool:
+def takes_seed(plan: Plan | Script) -> bool:
     """Whether a run is told its seed. An entry always is."""
     if not plan.command or "seed" in placeholders(plan.command):
         return True
@@ -62,7 +62,7 @@ def is_fixed(path: str) -> bool:
     return not placeholders([path]) & OWN_FOLDERS
 
 
-def takes_turns(plan: "Plan | Script") -> bool:
+def takes_turns(plan: Plan | Script) -> bool:
     """Whether runs go one at a time, because each may write where the others do."""
     if plan.outputs or any(each.file and is_fixed(each.file) for each in plan.collect.values()):
         return True
@@ -79,7 +79,7 @@ def option_names(command: Sequence[str]) -> dict[str, str]:
     return names
 
 
-def fault(plan: "Plan", arm: str, varied: Iterable[str]) -> tuple[tuple[str, ...], str] | None:
+def fault(plan: Plan, arm: str, varied: Iterable[str]) -> tuple[tuple[str, ...], str] | None:
     """The keys and cause of what keeps an arm's command from running as the plan means it.
 
     `varied` holds the config keys that tell the arm's runs from others. A command that never saw

@@ -114,7 +114,7 @@ def _readings(text: str) -> list[Any]:
     if len(text) < LONGEST_LITERAL and not UNREADABLE.search(text.lstrip("(")):
         try:
             readings.append(list(ast.literal_eval(text if text[:1] in "[(" else f"[{text}]")))
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
             readings.append(re.split(r"[\s,;]+", text.strip("[]() ")))
     return readings
 

@@ -169,7 +169,7 @@ def _settings(plan: Plan, keywords: list[ast.keyword]) -> dict[str, Any]:
             raise BadInput(f"{each.arg} is given twice")
         try:
             settings[key] = ast.literal_eval(each.value)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise BadInput(
                 f"`{ast.unparse(each):.80}` is not a setting: give a number, True, False, None "
                 "or text in quotes"

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
@@ -19,8 +19,6 @@ MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 100_000  # with every alias expanded
 MAX_INTEGER = 2**53 - 1  # the largest that canonical JSON can hash
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class Misplaced(ValueError):
@@ -52,7 +50,7 @@ class Source:
                     return BadInput(f"{self.name}:{line}: {_dotted(prefix + keys)}: {cause}")
         return BadInput(f"{self.name}:1: {_dotted(keys)}: {cause}")
 
-    def validate(self, model: type[Model], data: Any, overlay: Keys = ()) -> Model:
+    def validate[M: BaseModel](self, model: type[M], data: Any, overlay: Keys = ()) -> M:
         try:
             return model.model_validate(data)
         except ValidationError as error:

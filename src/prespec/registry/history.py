@@ -23,7 +23,7 @@ Role = Literal["counted", "replication", "superseded", "attempt", "search"]
 class _Newest:
     """Shared by the snapshots that grew from one reading, so that none repeats another's work."""
 
-    history: "History | None" = None
+    history: History | None = None
     edition: list[object] | None = None  # of the folder, when it was known to hold no more
 
 
@@ -195,19 +195,19 @@ class History:
         """A run cannot start before its own lock, so its machine's time was wrong."""
         return record.kind == "measured" and record.started < self.lock_of(record).frozen_at
 
-    def before(self, lock: Lock) -> "History":
+    def before(self, lock: Lock) -> History:
         """The history as it stood when `lock` amended it."""
         locks = self.locks[: self.position[lock.digest]]
         digests = {each.digest for each in locks}
         return self.part(locks, [record for record in self.records if record.lock in digests])
 
-    def part(self, locks: Iterable[Lock], records: Iterable[Record]) -> "History":
+    def part(self, locks: Iterable[Lock], records: Iterable[Record]) -> History:
         """Some of its locks and records. The others are left aside, and do not seem lost."""
         part = History(self.folder, locks, records)
         part.paths = self.paths
         return part
 
-    def with_stand_in(self, record: Record) -> "History":
+    def with_stand_in(self, record: Record) -> History:
         """As if this record counted. It takes the id of the run that it displaces."""
         other, counted = self._copy(), self.original(record)
         if counted:
@@ -219,13 +219,13 @@ class History:
             other._first[record.key] = record
         return other
 
-    def refreshed(self) -> "History":
+    def refreshed(self) -> History:
         """Lists the folder only if another has changed it, and then reads only the new files."""
         newest, edition = self._newest, store.edition(self.folder)
         history = newest.history or self
         return history if edition == newest.edition else history._reread()._succeed(newest, edition)
 
-    def _reread(self) -> "History":
+    def _reread(self) -> History:
         paths = {*store.listing(self.folder, "runs"), *store.listing(self.folder, "locks")}
         new = paths - self.paths
         if not paths >= self.paths or any(path.startswith("locks/") for path in new):
@@ -235,11 +235,11 @@ class History:
             other._add(store.read_sealed(Record, self.folder, path))
         return other
 
-    def _succeed(self, newest: _Newest, edition: list[object]) -> "History":
+    def _succeed(self, newest: _Newest, edition: list[object]) -> History:
         self._newest, newest.history, newest.edition = newest, self, edition
         return self
 
-    def _copy(self) -> "History":
+    def _copy(self) -> History:
         other = History(self.folder, self.locks, ())
         for name in vars(other):
             if isinstance(value := getattr(self, name), list | set | dict):

@@ -71,7 +71,7 @@ class Versions:
     A file that `declared` names is an input even so.
     """
 
-    def __init__(self, records: Sequence["Record"], declared: Collection[str] = ()) -> None:
+    def __init__(self, records: Sequence[Record], declared: Collection[str] = ()) -> None:
         self._declared = declared
         self._listed = {
             name for r in records if r.code and not r.inputs for name in r.code.files
@@ -89,7 +89,7 @@ class Versions:
         self.is_output, self._joined = cache(self._is_output), cache(self._join)
         self._by_id: dict[str, dict[str, str]] = {}
 
-    def of(self, record: "Record") -> dict[str, str]:
+    def of(self, record: Record) -> dict[str, str]:
         """The digest of each of its inputs, pools and streams among them.
 
         Records that read the same share one dictionary, which makes a sweep quick to compare.
@@ -118,7 +118,7 @@ class Versions:
         return name not in self._read and self._appeared.overlap(name)
 
 
-def differing(first: "Record", second: "Record") -> list[str]:
+def differing(first: Record, second: Record) -> list[str]:
     """The files that two records read in different versions."""
     return disputed(map(Versions([first, second]).of, [first, second]))
 

@@ -43,8 +43,8 @@ class ItemsFile(Frozen):
 
 @dataclass(frozen=True)
 class Items:
-    scores: "np.ndarray"  # [items], in the order of their ids: shorter first, then by code point
-    clusters: "np.ndarray"  # [items], numbered from 0; each item is its own where none was given
+    scores: np.ndarray  # [items], in the order of their ids: shorter first, then by code point
+    clusters: np.ndarray  # [items], numbered from 0; each item is its own where none was given
 
 
 def write_items(folder: Path, results: Iterable[ItemScores]) -> dict[str, ItemsFile]:

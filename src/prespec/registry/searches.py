@@ -65,11 +65,11 @@ class SearchResult:
         ]
 
 
-def searches(history: "History") -> list[SearchResult]:
+def searches(history: History) -> list[SearchResult]:
     return [search_result(history, search) for search in history.plan.searches.values()]
 
 
-def search_result(history: "History", search: Search) -> SearchResult:
+def search_result(history: History, search: Search) -> SearchResult:
     candidates = []
     for name, settings in search.candidates.items():
         keys = [RunKey("search", search.arms[0], seed, name) for seed in search.seeds]

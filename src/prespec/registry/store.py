@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock
 
@@ -18,7 +17,6 @@ from prespec.registry.upgrading import parse
 
 ID_LENGTH = 16
 NAME = re.compile(r"(.*?)(?:-s(\d+))?(?:-[0-9a-f]{16})?$")
-S = TypeVar("S", bound=Sealed)
 
 
 def listing(folder: Path, kind: str) -> list[str]:
@@ -47,7 +45,7 @@ def key_of(name: str) -> RunKey:
     return RunKey("search" if candidate else "arm", arm, int(seed) if seed else None, candidate)
 
 
-def read_sealed(model: type[S], folder: Path, path: str) -> S:
+def read_sealed[S: Sealed](model: type[S], folder: Path, path: str) -> S:
     content = (folder / path).read_bytes()
     id_ = _sha256(content)[:ID_LENGTH]
     if not path.endswith(f"-{id_}.json"):
@@ -109,7 +107,7 @@ def _stem(key: RunKey) -> str:
     return name if key.seed is None else f"{name}-s{key.seed}"
 
 
-def _write_sealed(folder: Path, stem: str, sealed: S) -> S:
+def _write_sealed[S: Sealed](folder: Path, stem: str, sealed: S) -> S:
     content = sealed.model_dump_json(indent=1).encode() + b"\n"
     path = f"{stem}-{_sha256(content)[:ID_LENGTH]}.json"
     write_atomically(folder / path, content, durable=True)

@@ -1,7 +1,7 @@
 """Reads a file of any earlier format as today's. The stored bytes are never rewritten."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import from_json
@@ -10,10 +10,9 @@ from prespec.errors import PrespecError
 from prespec.registry.formats import FORMAT, Lock, Record, Stored
 
 Raw = dict[str, Any]
-S = TypeVar("S", bound=Stored)
 
 
-def parse(model: type[S], content: bytes, name: str) -> S:
+def parse[S: Stored](model: type[S], content: bytes, name: str) -> S:
     """`name` is what errors call the file. Its `format` stays the one that it was written in."""
     try:
         raw = from_json(content)

@@ -55,5 +55,5 @@ def shortened(text: str, most: int = LONGEST_REASON) -> str:
 def _read(path: Path) -> Ending | None:
     try:
         return Ending(*json.loads(path.read_bytes()))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None

@@ -83,7 +83,7 @@ class Run:
         values = flatten(self.config) | {"arm": self.arm, "seed": self.seed}
         return command_closure(self.command or [], self.import_roots, values)
 
-    def ready(self, history: History) -> "Run | None":
+    def ready(self, history: History) -> Run | None:
         """The run to start, or None if a run that it needs does not count yet."""
         if self.key.is_study:
             return None if history.unrun else self

@@ -33,7 +33,7 @@ class Child(Protocol):
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def try_lock(path: Path) -> IO[str] | None:

@@ -45,7 +45,7 @@ def preloads(sources: Iterable[Path], libraries: Iterable[str]) -> tuple[str, ..
         return ()
     try:
         trees = [ast.parse(path.read_bytes()) for path in sources if path.suffix == ".py"]
-    except (OSError, SyntaxError, ValueError):
+    except OSError, SyntaxError, ValueError:
         return ()
     names = dict.fromkeys(name for tree in trees for name in _names(tree))
     if any(name in PREPARING or name.rpartition(".")[2] in PREPARING for name in names):

@@ -37,7 +37,7 @@ def write_draft(folder: Path, draft: Record) -> None:
 def read_draft(folder: Path) -> Record | None:
     try:
         return parse(Record, (folder / DRAFT).read_bytes(), DRAFT)
-    except (FileNotFoundError, PrespecError):
+    except FileNotFoundError, PrespecError:
         return None
 
 

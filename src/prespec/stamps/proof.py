@@ -43,7 +43,7 @@ def proof(history: History) -> Proof:
     return proof_from(history, examine(history))
 
 
-def proof_from(history: History, findings: "Findings", trust: "Trust | None" = None) -> Proof:
+def proof_from(history: History, findings: Findings, trust: Trust | None = None) -> Proof:
     """`trust` is the reader's, if the findings were made with it."""
     first, beacon = history.locks[0], history.plan.beacon
     if not (token := findings.earliest.get(first.digest)):
@@ -73,7 +73,7 @@ def proof_from(history: History, findings: "Findings", trust: "Trust | None" = N
     )
 
 
-def _obstacle(history: History, findings: "Findings", beacon: Beacon, trust: "Trust | None") -> str:
+def _obstacle(history: History, findings: Findings, beacon: Beacon, trust: Trust | None) -> str:
     """Why the plan is not shown to have come before the seeds, or nothing."""
     if trust and beacon.chain not in trust.chains:
         return "its beacon is neither quicknet nor one that you gave to --trust"
@@ -95,11 +95,11 @@ def _obstacle(history: History, findings: "Findings", beacon: Beacon, trust: "Tr
     return ""
 
 
-def _amendments(history: History, findings: "Findings") -> list[tuple[Lock, "Token | None"]]:
+def _amendments(history: History, findings: Findings) -> list[tuple[Lock, Token | None]]:
     return [(lock, findings.earliest.get(lock.digest)) for lock in history.locks[1:]]
 
 
-def _given(findings: "Findings", beacon: Beacon | None, trust: "Trust | None") -> str:
+def _given(findings: Findings, beacon: Beacon | None, trust: Trust | None) -> str:
     signers = sorted({f"“{token.signer}”" for token in findings.earliest.values()})
     whom = f"the timestamp authority {listed(signers)}"
     if trust:

@@ -68,7 +68,7 @@ def fetch_round(folder: Path, beacon: Beacon, round_: int, relay: str) -> bytes:
     reply = web.request(f"{relay.rstrip('/')}/public/{round_}")
     try:
         signature = bytes.fromhex(from_json(reply)["signature"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise web.NoReply("its answer is not a round in drand's JSON") from None
     if not is_genuine(beacon, round_, signature):
         raise web.NoReply("its answer is not that round, signed with the lock's key")

@@ -99,7 +99,7 @@ def _parse(content: bytes, lock: Lock) -> Token:
         imprint = info.message_imprint
         token = Token(response, imprint.message.hex(), _latest(response), name, certificates)
         is_ours = (imprint.hash_algorithm.dotted_string, token.digest) == (SHA256, lock.digest)
-    except (ValueError, OverflowError, x509.InvalidVersion):
+    except ValueError, OverflowError, x509.InvalidVersion:
         raise BadToken("is not a DER-encoded token with its signer's certificate") from None
     if not is_ours:
         raise BadToken(f"stamps another digest than that of lock {lock.digest[:12]}")

@@ -36,7 +36,7 @@ def load_trust(files: Iterable[Path] = ()) -> Trust:
                 trust.roots.extend(x509.load_pem_x509_certificates(content))
             else:
                 trust.roots.append(x509.load_der_x509_certificate(content))
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             raise BadInput(
                 f"--trust {file}: expected a root certificate as PEM or DER, or a beacon's JSON "
                 "with public_key, genesis_time and period"

@@ -71,7 +71,7 @@ def artifact_location(database: Path) -> str:
 
 def open_store(
     root: Path, say: Say, check_all: bool = False, waiting: Callable[[], None] = lambda: None
-) -> "MlflowClient":
+) -> MlflowClient:
     """A client of the workspace's store, which is first created or repaired if need be.
 
     `check_all` reads every page of a SQLite store for damage, which takes longer as it grows.

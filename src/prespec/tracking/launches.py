@@ -28,7 +28,7 @@ def remember(root: Path, run_id: str) -> None:
     (_folder(root) / f"{run_id}.{os.getppid()}").touch()
 
 
-def adopt(client: "MlflowClient", run_id: str, experiment_id: str) -> bool:
+def adopt(client: MlflowClient, run_id: str, experiment_id: str) -> bool:
     """Move it to a study's experiment, if the store allows and the user chose no other."""
     database = database_path(client.tracking_uri)
     if not database:
@@ -45,13 +45,13 @@ def adopt(client: "MlflowClient", run_id: str, experiment_id: str) -> bool:
     return bool(moved)
 
 
-def close(client: "MlflowClient", run_id: str, launched: str) -> None:
+def close(client: MlflowClient, run_id: str, launched: str) -> None:
     """End one that was not adopted. `mlflow run` would leave it running if it were killed."""
     client.update_run(run_id, name=f"launch of {launched}")
     client.set_terminated(run_id)
 
 
-def sweep(client: "MlflowClient", root: Path) -> None:
+def sweep(client: MlflowClient, root: Path) -> None:
     """Delete those left in Default by launches that have ended."""
     from mlflow.exceptions import MlflowException
 

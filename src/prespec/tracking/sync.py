@@ -58,7 +58,7 @@ def describe_models(workspace: Workspace, scales: Iterable[tuple[str, str]], say
                 return
 
 
-def _send(client: "MlflowClient", workspace: Workspace, history: History, say: Say) -> int:
+def _send(client: MlflowClient, workspace: Workspace, history: History, say: Say) -> int:
     """Returns how many runs lacked anything."""
     from prespec.tracking.mirror import Experiment, MirroredRun, attempt_of
 

@@ -66,7 +66,7 @@ class Computer:
                 join = operator.and_ if isinstance(op, ast.And) else operator.or_
                 return reduce(lambda a, b: each(join, a, b), [self.value(part) for part in parts])
             case ast.Compare(left, ops, rest):
-                held = map(self._link, [left, *rest], ops, rest)
+                held = map(self._link, [left, *rest[:-1]], ops, rest, strict=True)
                 return reduce(lambda a, b: each(operator.and_, a, b), held)
             case ast.Call(ast.Name(name), arguments) if function := called(node):
                 return self._call(name, function, arguments)
@@ -85,7 +85,7 @@ class Computer:
         self._refuse_text(node, values)
         if isinstance(operand, OfArms) and form == "slope":
             add, weights = self._applied(FUNCTIONS["sum"]), operand.weights
-            return each(lambda *xs: add(list(map(operator.mul, xs, weights))), *values)
+            return each(lambda *xs: add(list(map(operator.mul, xs, weights, strict=True))), *values)
         return each(lambda *xs: self._applied(FUNCTIONS["mean"])(list(xs)), *values)
 
     def _link(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Any:

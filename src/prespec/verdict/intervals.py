@@ -54,7 +54,7 @@ class Estimate:
         low, high = map(number, self.interval)
         return f"{percent(self.confidence)} interval {low} to {high}"
 
-    def corrected(self, among: int) -> "Estimate":
+    def corrected(self, among: int) -> Estimate:
         """Bonferroni's: wide enough that so many intervals all hold at the same confidence."""
         return replace(self, among=among)
 

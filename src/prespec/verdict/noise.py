@@ -50,7 +50,7 @@ class Noise:
         ]
         return shares, "paired seeds" if len(quantity.terms) == 1 else "unpaired seeds"
 
-    def _pool(self, quantity: Quantity) -> "PooledNoise | None":
+    def _pool(self, quantity: Quantity) -> PooledNoise | None:
         """The fit that applies: where all that is read is one pooled number of arms."""
         result = quantity.slopes[0][0].result
         if result not in self.plan.pooled_noise or not all(
@@ -67,7 +67,7 @@ class Noise:
             raise NoInterval(pool)
         return pool
 
-    def _fit(self, result: str) -> "PooledNoise":
+    def _fit(self, result: str) -> PooledNoise:
         from prespec.verdict.pooling import fit
 
         arms = [name for name, arm in self.plan.arms.items() if result in arm.results]

@@ -184,7 +184,7 @@ def _imagined(plan: Plan, operand: Operand, expected: Expected) -> list[Reading]
 
     seeds = [set(plan.arms[arm].seeds) for arm in operand.arms]
     if isinstance(operand, OfArms):
-        return list(map(reading, operand.arms, seeds))
+        return list(map(reading, operand.arms, seeds, strict=True))
     return [reading(repr(operand), set.intersection(*seeds) or {0})]
 
 

@@ -31,46 +31,47 @@ class Quantity:
     def through(self, function: Callable[[float], float], slope: Callable[[float], float]) -> Any:
         return _curved(function, [(self, slope(self.value))])
 
-    def __add__(self, other: Any) -> "Quantity":
+    def __add__(self, other: Any) -> Quantity:
         if not isinstance(other, Quantity):
             return Quantity(self.value + other, self.offset + other, self.terms, self.slopes)
         terms = dict(self.terms)
         for seeds, values in other.terms.items():
-            terms[seeds] = list(map(operator.add, terms.get(seeds, [0] * len(seeds)), values))
+            mine = terms.get(seeds, [0] * len(seeds))
+            terms[seeds] = list(map(operator.add, mine, values, strict=True))
         offset, slopes = self.offset + other.offset, self.slopes + other.slopes
         return Quantity(self.value + other.value, offset, terms, slopes)
 
-    def __mul__(self, other: Any) -> "Quantity":
+    def __mul__(self, other: Any) -> Quantity:
         if isinstance(other, Quantity):
             return _curved(operator.mul, [(self, other.value), (other, self.value)])
         terms = {seeds: [other * x for x in values] for seeds, values in self.terms.items()}
         slopes = tuple((reading, other * slope) for reading, slope in self.slopes)
         return Quantity(other * self.value, other * self.offset, terms, slopes)
 
-    def __truediv__(self, other: Any) -> "Quantity":
+    def __truediv__(self, other: Any) -> Quantity:
         if not isinstance(other, Quantity):
             return self * (1 / other)
         slopes = [(self, 1 / other.value), (other, -self.value / other.value**2)]
         return _curved(operator.truediv, slopes)
 
-    def __pow__(self, other: Any) -> "Quantity":
+    def __pow__(self, other: Any) -> Quantity:
         if isinstance(other, Quantity):
             return (other * self.through(math.log, lambda x: 1 / x)).through(math.exp, math.exp)
         return self.through(lambda x: math.pow(x, other), lambda x: other * math.pow(x, other - 1))
 
-    def __neg__(self) -> "Quantity":
+    def __neg__(self) -> Quantity:
         return self * -1
 
-    def __sub__(self, other: Any) -> "Quantity":
+    def __sub__(self, other: Any) -> Quantity:
         return self + -other
 
-    def __rsub__(self, other: float) -> "Quantity":
+    def __rsub__(self, other: float) -> Quantity:
         return -self + other
 
-    def __rtruediv__(self, other: float) -> "Quantity":
+    def __rtruediv__(self, other: float) -> Quantity:
         return self**-1 * other
 
-    def __rpow__(self, other: float) -> "Quantity":
+    def __rpow__(self, other: float) -> Quantity:
         return (self * math.log(other)).through(math.exp, math.exp)
 
     __radd__ = __add__
@@ -87,7 +88,8 @@ def quantity(reading: Reading) -> Any:
         return Quantity(mean, 0.0, {seeds: list(values)}, ((reading, 1.0),))
 
     if isinstance(reading.value, list):
-        return list(map(one, reading.value, zip(*reading.by_seed.values(), strict=True)))
+        columns = zip(*reading.by_seed.values(), strict=True)
+        return list(map(one, reading.value, columns, strict=True))
     return one(reading.value, reading.by_seed.values())
 
 
@@ -100,6 +102,6 @@ def _curved(function: Callable[..., float], arguments: list[tuple[Quantity, floa
     return Quantity(
         function(*(each.value for each, _ in arguments)),
         0.0,
-        {seeds: list(map(function, *columns))},
+        {seeds: list(map(function, *columns, strict=True))},
         tuple((r, outer * inner) for each, outer in arguments for r, inner in each.slopes),
     )

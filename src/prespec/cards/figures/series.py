@@ -47,7 +47,7 @@ class Style:
         shares_colours = len({key[:1] for key in keys}) < len(keys)
         return [
             Series(
-                ", ".join(map(self.title, columns, key)),
+                ", ".join(map(self.title, columns, key, strict=True)),
                 firsts.index(key[:1]),
                 others.index(key[1:]) if shares_colours else None,
             )
@@ -88,7 +88,7 @@ class Point:
     values: Mapping[Any, list[float]]
 
     @classmethod
-    def of(cls, rows: Sequence[Row], column: str = "_value") -> "Point":
+    def of(cls, rows: Sequence[Row], column: str = "_value") -> Point:
         values = defaultdict(list)
         for row in rows:
             values[row.get("seed")].append(row[column])

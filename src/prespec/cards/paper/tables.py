@@ -21,7 +21,7 @@ def is_long(table: Table) -> bool:
     def height(cell: Text, width: int) -> int:
         return sum(math.ceil(len(line) / width) for line in _lines(cell))
 
-    return sum(max(map(height, row, widths)) for row in table.rows) > TALLEST
+    return sum(max(map(height, row, widths, strict=True)) for row in table.rows) > TALLEST
 
 
 def latex(table: Table, notes: Sequence[str] = (), may_break: bool = False) -> str:
@@ -29,12 +29,12 @@ def latex(table: Table, notes: Sequence[str] = (), may_break: bool = False) -> s
     widths = _widths(table)
     wraps = [_longest(table, i) > width for i, width in enumerate(widths)]
     ems = [width * LETTER_EMS for width in widths]
-    columns = "".join(map(_column, table.align, ems, wraps))
+    columns = "".join(map(_column, table.align, ems, wraps, strict=True))
     whole = min(max(sum(ems) + GAP_EMS * (len(ems) - 1), 24), PAGE_EMS)
     is_tall = any(wraps) or any(len(_lines(cell)) > 1 for row in table.rows for cell in row)
 
     def row(cells: Sequence[Text]) -> str:
-        return " & ".join(map(_cell, cells, table.align, wraps)) + r" \\"
+        return " & ".join(map(_cell, cells, table.align, wraps, strict=True)) + r" \\"
 
     def note(words: str) -> str:
         column = "@{}" + _column("l", whole, wraps=True) + "@{}"
@@ -93,7 +93,7 @@ def _widths(table: Table) -> list[int]:
         widths = [min(n, max(limit, low)) for n, low in zip(natural, least, strict=True)]
         if sum(widths) <= room:
             return widths
-    return list(map(min, natural, least))
+    return list(map(min, natural, least, strict=True))
 
 
 def csv_rows(table: Table, flags: Sequence[str]) -> list[list[str]]:

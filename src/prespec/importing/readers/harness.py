@@ -76,7 +76,7 @@ def _samples(results: Path, task: str) -> Scores:
             try:
                 sample = json.loads(line)
                 document, filter_ = sample["doc_hash"], sample.get("filter", "none")
-            except (ValueError, KeyError, TypeError):
+            except ValueError, KeyError, TypeError:
                 raise BadInput(f"line {number} of {file.name} is not a sample.") from None
             seen[document, filter_] += 1
             for metric in sample.get("metrics") or sample:

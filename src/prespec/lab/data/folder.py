@@ -87,7 +87,7 @@ def read_manifest(folder: Path, kind: str) -> Manifest:
             return manifest
     except FileNotFoundError as error:
         problem = f"{Path(error.filename).name} is missing"
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         problem = f"{MANIFEST} is unreadable"
     raise PrespecError(
         f"{folder} is not a usable {kind}: {problem}. `dvc repro` or `prespec run` rebuilds it."

@@ -99,7 +99,7 @@ def _balanced(stages: np.ndarray, size: int) -> np.ndarray:
     chosen = []
     for done, stage in enumerate(np.argsort(counts, kind="stable")):
         share = min(counts[stage], size // (len(counts) - done))
-        rng = np.random.default_rng([SUBSET_SEED, stage])
+        rng = np.random.default_rng([SUBSET_SEED, int(stage)])
         chosen.append(firsts[stage] + rng.permutation(counts[stage])[:share])
         size -= share
     return np.sort(np.concatenate(chosen))

@@ -36,7 +36,7 @@ class Multiset:
         self.count += len(batch)
         self.tokens += batch.tokens.size
 
-    def __add__(self, other: "Multiset") -> "Multiset":
+    def __add__(self, other: Multiset) -> Multiset:
         total = (self.total + other.total) % MODULUS
         return Multiset(self.count + other.count, self.tokens + other.tokens, total)
 

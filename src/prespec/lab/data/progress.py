@@ -3,14 +3,11 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 LOG_INTERVAL_SECONDS = 5
 
-T = TypeVar("T")
 
-
-def track(items: Iterable[T], doing: str, total: int | None = None) -> Iterator[T]:
+def track[T](items: Iterable[T], doing: str, total: int | None = None) -> Iterator[T]:
     if sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import MofNCompleteColumn, Progress

@@ -93,7 +93,7 @@ def _json_rows(source: Source, column: str) -> Iterator[tuple[str, Any]]:
 def _parsed(line: str) -> Any:
     try:
         return json.loads(line)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

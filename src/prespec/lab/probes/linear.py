@@ -38,6 +38,6 @@ def probe_auc(
     mean, deviation = fit.mean(axis=0), fit.std(axis=0)
     is_signal = deviation > floor * np.sqrt(np.mean(fit**2))
     scale = np.where(is_signal, deviation, np.inf)
-    probe = LogisticRegression(C=1 / (2 * penalty * len(fit)), tol=1e-7, max_iter=1000)
+    probe = LogisticRegression(alpha=2 * penalty * len(fit), tol=1e-7, max_iter=1000)
     probe.fit((fit - mean) / scale, fit_labels)
     return float(roc_auc_score(test_labels, probe.decision_function((test - mean) / scale)))

@@ -68,8 +68,8 @@ def reconstruct(model: Codec, lines: Sequence[Line]) -> Reconstruction:
     outputs = [line for codes in z.split(BATCH_LINES) for line in model.decode(codes)]
     return Reconstruction(
         outputs,
-        f1=fmean(map(token_f1, outputs, lines)),
-        wrong_z_f1=fmean(map(token_f1, outputs[1:] + outputs[:1], lines)),
+        f1=fmean(map(token_f1, outputs, lines, strict=True)),
+        wrong_z_f1=fmean(map(token_f1, outputs[1:] + outputs[:1], lines, strict=True)),
         z_norm=z.norm(dim=1).mean().item(),
     )
 

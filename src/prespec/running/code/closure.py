@@ -30,7 +30,7 @@ IMPORT_PATH = re.compile(r"([A-Za-z_][\w.]*):[A-Za-z_][\w.]*")
 PLACEHOLDER = re.compile(r"(?<!\{)\{([\w.]+)\}")
 TICK_NS = 10**9  # of the coarsest file system's clock
 
-_walks: dict[tuple[Any, ...], tuple["Closure", list[int]]] = {}  # each with its `_stamps`
+_walks: dict[tuple[Any, ...], tuple[Closure, list[int]]] = {}  # each with its `_stamps`
 
 
 @dataclass(frozen=True)
@@ -246,7 +246,7 @@ def _imports(source: bytes, package: str) -> tuple[str, ...]:
             elif isinstance(node, ast.ImportFrom):
                 base = resolve_name("." * node.level + (node.module or ""), package)
                 names += [base, *(f"{base}.{alias.name}" for alias in node.names)]
-    except (SyntaxError, ImportError):
+    except SyntaxError, ImportError:
         pass  # the worker meets the same error, and records it with its line
     return tuple(names)
 

@@ -63,7 +63,7 @@ def gather(folder: Path) -> Inputs | None:
     path = folder / SETTINGS
     try:
         settings = json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     if not path.with_name(settings["first"]).exists():
         return None

@@ -178,7 +178,7 @@ class Gathering:
     def _stamp(self, name: str) -> str:
         try:
             return stamp(self._path(name).stat())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return ""
 
     def _stamp_at_start(self, name: str) -> str:
