@@ -8,6 +8,7 @@ import pytest
 from toy_runs import execute, history, toy_workspace
 
 from prespec.plan.workspace import Workspace
+from prespec.running.attempt import log_path
 from prespec.running.files import find_files
 from prespec.running.warm import preloads
 
@@ -61,6 +62,34 @@ def test_forked_runs_share_nothing_and_match_a_fresh_one(tmp_path):
     assert (fresh.results["is_forked"], fresh.results["loss"]) == (0, results[0]["loss"])
     assert fresh.inputs == forked[0].inputs and "table.csv" in fresh.inputs.files
     assert fresh.files.keys() == forked[0].files.keys() == {"open.gz", "at-exit"}
+
+
+DAEMON = """
+import sys, threading, time
+import numpy
+
+def tick():
+    while True:
+        time.sleep(0.001)
+
+class SlowToClose:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.1)
+
+def run(config, ctx):
+    global left_open
+    left_open = SlowToClose()
+    threading.Thread(target=tick, daemon=True).start()
+    ctx.result(loss=1, is_forked=int("--warm" in sys.orig_argv))
+    print("printed")
+"""
+
+
+def test_a_daemon_thread_ends_as_quietly_as_in_a_fresh_process(tmp_path):
+    root = workspace(tmp_path, DAEMON)
+    _, record = execute(root, jobs=1).sealed[0]
+    assert record.results["is_forked"]
+    assert log_path(Workspace(root), record).read_text() == "printed\n"
 
 
 def test_a_module_of_the_workspace_that_a_library_imports_keeps_workers_fresh(tmp_path):

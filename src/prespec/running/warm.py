@@ -143,6 +143,7 @@ def _exit(status: int, loaded: set[str]) -> NoReturn:
     try:
         threading._shutdown()  # type: ignore[attr-defined]
         atexit._run_exitfuncs()
+        threading.excepthook = lambda _: None  # the interpreter would have halted daemon threads
         for name in reversed([name for name in sys.modules if name not in loaded]):
             if isinstance(module := sys.modules[name], ModuleType):
                 vars(module).clear()  # which closes the files that the entry left open
