@@ -155,18 +155,19 @@ def show(rows):
 def main(names, as_json, rounds, clock):
     os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "HF_HUB_DISABLE_TELEMETRY": "1"}
     rows = []
-    for name in names or CASES:
-        print(f"timing {name}", file=sys.stderr)
-        try:
+    try:
+        for name in names or CASES:
+            print(f"timing {name}", file=sys.stderr)
             rows.append(measure(name, rounds, clock))
-        except ModuleNotFoundError as error:
-            raise click.ClickException(
-                f"{name} needs {error.name}. Install the peers: pip install -e '.[bench]'"
-            ) from error
-    if as_json:
-        print(json.dumps(rows, indent=2))
-    else:
-        show(rows)
+    except ModuleNotFoundError as error:
+        raise click.ClickException(
+            f"{name} needs {error.name}. Install the peers: pip install -e '.[bench]'"
+        ) from error
+    finally:  # a case that fails must not lose those before it
+        if as_json:
+            print(json.dumps(rows, indent=2))
+        else:
+            show(rows)
 
 
 if __name__ == "__main__":
